@@ -1,0 +1,7 @@
+name: stateful
+description: ZooKeeper, and any other StatefulSet, on Kubernetes
+runtime:
+  name: go
+  options:
+    # Keeping the binary spares a link at every run.
+    buildTarget: .build/stateful

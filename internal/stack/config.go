@@ -1,0 +1,61 @@
+// Package stack turns a stack's config into ensembles and apps.
+package stack
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/pulumistateful/pulumi-stateful/statefulapp"
+	"github.com/pulumistateful/pulumi-stateful/zookeeper"
+)
+
+// Limits on a stack's config.
+const (
+	MaxEntries = 200
+	MaxBytes   = 8 << 20
+)
+
+// Config is a stack's config, without the prefix "stateful:".
+type Config struct {
+	// ClusterDomain ends every DNS name. Default: cluster.local.
+	ClusterDomain string `json:"clusterDomain"`
+	// Ensembles has an entry for each ZooKeeper ensemble.
+	Ensembles map[string]zookeeper.Args `json:"ensembles"`
+	// Apps has an entry for each other StatefulSet.
+	Apps map[string]App `json:"apps"`
+}
+
+// App is an app's Args with its ties to other entries.
+type App struct {
+	statefulapp.Args
+
+	// DependsOn names entries that must be healthy first.
+	DependsOn []string `json:"dependsOn"`
+	// Zookeeper is ENSEMBLE or ENSEMBLE/CLIENT. The app waits for it, and receives
+	// ZOOKEEPER_CONNECT and the client's credentials.
+	Zookeeper string `json:"zookeeper"`
+}
+
+// A Stack is a config that has been checked.
+type Stack struct {
+	Config
+	// Warnings name what is legal but risky.
+	Warnings []string
+
+	entries map[string]entry
+	// order has each entry after those that it needs.
+	order []string
+	// masked is set if some value is secret and there is no telling which.
+	masked        bool
+	stackWarnings []string
+}
+
+// An entry is what the checks between entries need to know of an ensemble or an app.
+type entry struct {
+	path, name string
+	needs      []string
+	// Description is nil if the entry has a problem.
+	*statefulapp.Description
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

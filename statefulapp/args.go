@@ -1,0 +1,183 @@
+package statefulapp
+
+import (
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Limits on Args.
+const (
+	// MaxNameLength leaves room for the suffix in a pod's revision label.
+	MaxNameLength = 52
+	// MaxReplicas bounds the claims, each of which is a Pulumi resource.
+	MaxReplicas = 500
+	// MaxContentBytes is what Files, SecretFiles or SecretEnv may each hold in all, so that it
+	// fits one object.
+	MaxContentBytes = 1_000_000
+	// MaxItems bounds every list and map.
+	MaxItems = 1000
+)
+
+// Args describes an app. Only Image is required.
+type Args struct {
+	// Name is the Kubernetes name, which claims and DNS names derive from. Default: the Pulumi
+	// name, or the entry's.
+	Name string `json:"name"`
+	// Namespace holds every object. Default: the name.
+	Namespace pulumi.StringInput `json:"namespace"`
+	// CreateNamespace set to false uses an existing namespace. Default: true, unless the namespace
+	// is an Output. "default" and "kube-*" are never created.
+	CreateNamespace *bool `json:"createNamespace"`
+	// DeletionProtection makes Pulumi refuse to delete or replace the StatefulSet and the
+	// namespace. Default: true if there is storage.
+	DeletionProtection *bool `json:"deletionProtection"`
+	// Replicas is the number of pods, from 0 to 500. Claims outlive a scale-down. Default: 1.
+	Replicas *int `json:"replicas"`
+	// Image is the main container's image. Required. A change restarts the pods.
+	Image pulumi.StringInput `json:"image"`
+	// ImagePullSecrets names Secrets in the namespace. A change restarts the pods.
+	ImagePullSecrets []pulumi.StringInput `json:"imagePullSecrets"`
+	// Command replaces the image's entrypoint. A change restarts the pods.
+	Command []string `json:"command"`
+	// Args replaces the image's arguments. A change restarts the pods.
+	Args []string `json:"args"`
+	// Ports are the main container's. Without any there is no client Service. A change restarts
+	// the pods.
+	Ports []Port `json:"ports"`
+	// Storage lists the volumes. The set of those with a size is fixed at the first deploy.
+	Storage []Volume `json:"storage"`
+	// Env sets variables, ordered so that $(OTHER) finds what it names. A change restarts the pods.
+	Env map[string]pulumi.StringInput `json:"env"`
+	// SecretEnv sets variables from Secrets. A change to a value given here restarts the pods.
+	SecretEnv map[string]SecretValue `json:"secretEnv"`
+	// Files maps absolute paths to contents, and hides no other file in their directories. One
+	// that starts with #! is executable. A change restarts the pods.
+	Files map[string]pulumi.StringInput `json:"files"`
+	// SecretFiles is the same for contents that are kept in a Secret.
+	SecretFiles map[string]pulumi.StringInput `json:"secretFiles" config:"secret"`
+	// Resources are the main container's. Default: none. A change restarts the pods.
+	Resources *corev1.ResourceRequirements `json:"resources"`
+	// Security set to restricted meets that Pod Security standard as user 1000; openshift is the
+	// same without ids. Default: none. A change restarts the pods.
+	Security Security `json:"security" enum:"restricted,openshift,none"`
+	// Spread keeps pods apart. A change restarts the pods.
+	Spread Spread `json:"spread"`
+	// Service shapes the client Service.
+	Service Service `json:"service"`
+	// Probes are the main container's. A change restarts the pods.
+	Probes Probes `json:"probes"`
+	// PodManagementPolicy says whether pods start in turn. Default: OrderedReady. A change replaces
+	// the StatefulSet and keeps its claims.
+	PodManagementPolicy string `json:"podManagementPolicy" enum:"OrderedReady,Parallel"`
+	// PublishNotReadyAddresses gives a pod its DNS name before it is ready. Default: false.
+	PublishNotReadyAddresses bool `json:"publishNotReadyAddresses"`
+	// ServiceName names the headless Service. Default: the name. A change replaces the StatefulSet
+	// and keeps its claims.
+	ServiceName string `json:"serviceName"`
+	// AutoName lets Pulumi name the headless Service. Default: false.
+	AutoName bool `json:"autoName"`
+	// Timeout bounds the wait for the pods. Default: 5 minutes, plus a minute and the grace period
+	// for each replica.
+	Timeout time.Duration `json:"timeout"`
+	// PodPatch is a strategic merge patch on the pod template, applied last. A change restarts the
+	// pods.
+	PodPatch map[string]any `json:"podPatch"`
+
+	// ClusterDomain ends every DNS name in the outputs. Default: cluster.local.
+	ClusterDomain string `json:"-"`
+	// EditPod changes the pod template before PodPatch does. It may be called more than once.
+	EditPod func(*corev1.PodTemplateSpec) `json:"-"`
+	// NoWait returns as soon as the StatefulSet is stored, for a caller that has a better check of
+	// its own.
+	NoWait bool `json:"-"`
+}
+
+// A Port is one that the main container listens on. In config, a bare number will do.
+type Port struct {
+	// Name is what Services and probes call it. Default: the protocol and number, as in tcp-80.
+	Name string `json:"name"`
+	// Port is the number, in the container and on both Services. Required.
+	Port int `json:"port" config:"shorthand"`
+	// Protocol is the transport. Default: TCP.
+	Protocol string `json:"protocol" enum:"TCP,UDP,SCTP"`
+}
+
+// A Volume is a claim for each pod, or one existing claim for all of them.
+type Volume struct {
+	// Name starts the name of each claim. Default: data.
+	Name string `json:"name"`
+	// MountPath is where the main container sees it. Leave it out for a volume that only
+	// patched-in containers mount.
+	MountPath string `json:"mountPath"`
+	// Size may grow, with no restart, and never shrink. Default: 1Gi.
+	Size string `json:"size"`
+	// Class is the StorageClass, fixed at the first deploy. Default: the cluster's.
+	Class pulumi.StringInput `json:"class"`
+	// SubPath mounts a directory of the volume in place of its root.
+	SubPath string `json:"subPath"`
+	// ExistingClaim mounts this claim in every pod, in place of a size and a class.
+	ExistingClaim pulumi.StringInput `json:"existingClaim"`
+}
+
+// A SecretValue is given here or found in an existing Secret. In config, a bare or secure value
+// will do.
+type SecretValue struct {
+	// Value is the secret itself.
+	Value pulumi.StringInput `json:"value" config:"secret,shorthand"`
+	// FromSecret names an existing Secret in the namespace.
+	FromSecret string `json:"fromSecret"`
+	// Key is the key in that Secret. Required with it.
+	Key string `json:"key"`
+}
+
+// Security is a preset for the pod's and every container's security context.
+type Security string
+
+// The presets.
+const (
+	Restricted Security = "restricted"
+	OpenShift  Security = "openshift"
+	NoSecurity Security = "none"
+)
+
+// Spread says how firmly pods are kept apart.
+type Spread struct {
+	// Zone keeps the zones even. Default: preferred.
+	Zone Firmness `json:"zone" enum:"preferred,required,none"`
+	// Node keeps two pods off one node. Default: preferred.
+	Node Firmness `json:"node" enum:"preferred,required,none"`
+}
+
+// Firmness says whether the scheduler may break a rule.
+type Firmness string
+
+// The degrees of firmness.
+const (
+	Preferred Firmness = "preferred"
+	Required  Firmness = "required"
+	NoSpread  Firmness = "none"
+)
+
+// Service shapes the client Service. No change to it restarts a pod.
+type Service struct {
+	// Type says where it is reached from. Default: ClusterIP.
+	Type string `json:"type" enum:"ClusterIP,NodePort,LoadBalancer"`
+	// Ports names the ports to expose. Default: all that clients use.
+	Ports []string `json:"ports"`
+	// Annotations go on the Service.
+	Annotations map[string]string `json:"annotations"`
+	// NodePort fixes the node port of the first exposed port. Default: Kubernetes chooses.
+	NodePort int `json:"nodePort"`
+}
+
+// Probes are Kubernetes probes. One with no handler connects to the first TCP port.
+type Probes struct {
+	// Readiness gates the Services and the roll. Default: a connection to the first TCP port.
+	Readiness *corev1.Probe `json:"readiness"`
+	// Liveness restarts a stuck container. Default: none.
+	Liveness *corev1.Probe `json:"liveness"`
+	// Startup holds back the other two. Default: none.
+	Startup *corev1.Probe `json:"startup"`
+}

@@ -1,0 +1,23 @@
+# Where the lab keeps things, and the checks that its scripts share.
+# shellcheck shell=bash disable=SC2034
+
+LAB=${LAB:-/var/tmp/pulumi-stateful-lab}
+RUN=$LAB/run
+HERE=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
+# A pulumi that is already on PATH wins; the lab's Kubernetes and linters win over older ones.
+export LAB PATH=$LAB/k8s/bin:$LAB/lint/bin:$PATH:$LAB/bin:/usr/sbin:/sbin
+
+die() {
+	echo "lab: $*" >&2
+	exit 1
+}
+
+need_root() {
+	local instead='or name a cluster of your own: make up KUBECONFIG_FILE=path (see docs/testing.md)'
+	[ "$(uname -s)" = Linux ] || die "the throwaway cluster needs Linux; use a Linux machine, $instead"
+	[ "$(id -u)" = 0 ] || die "the throwaway cluster needs root for its network namespaces; use sudo, $instead"
+}
+
+need_micromamba() {
+	command -v micromamba >/dev/null || die "micromamba is not on PATH; it installs $1. Install it and run this again"
+}

@@ -1,0 +1,157 @@
+package zookeeper
+
+import (
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/pulumistateful/pulumi-stateful/statefulapp"
+)
+
+// DefaultImage is the official image, unmodified.
+const DefaultImage = "docker.io/library/zookeeper:3.9.4"
+
+// Limits on Args.
+const (
+	MaxReplicas  = 9
+	MaxObservers = 20
+	MaxClients   = 100
+)
+
+// Args describes an ensemble. The zero value gives three members with 2Gi each.
+type Args struct {
+	// Name is the Kubernetes name, which claims and DNS names derive from. Default: the Pulumi
+	// name, or the entry's.
+	Name string `json:"name"`
+	// Namespace holds every object. Default: the name.
+	Namespace pulumi.StringInput `json:"namespace"`
+	// CreateNamespace set to false uses an existing namespace. Default: true, unless the namespace
+	// is an Output. "default" and "kube-*" are never created.
+	CreateNamespace *bool `json:"createNamespace"`
+	// DeletionProtection makes Pulumi refuse to delete or replace the StatefulSet, the namespace and
+	// the generated keys. Default: true.
+	DeletionProtection *bool `json:"deletionProtection"`
+	// Replicas is the number of voters, from 1 to 9. A change restarts none that stay. Default: 3.
+	Replicas *int `json:"replicas"`
+	// Image is ZooKeeper 3.8 or later, laid out like the official image. Default:
+	// docker.io/library/zookeeper:3.9.4. A change restarts the members.
+	Image pulumi.StringInput `json:"image"`
+	// ImagePullSecrets names Secrets in the namespace. A change restarts the members.
+	ImagePullSecrets []pulumi.StringInput `json:"imagePullSecrets"`
+	// Resources are each member's. The heap is the memory limit less a quarter, or less 160Mi if
+	// that is more. Default: a limit of 1Gi and a request of 100m CPU. A change restarts the members.
+	Resources *corev1.ResourceRequirements `json:"resources"`
+	// Security set to restricted meets that Pod Security standard as user 1000; openshift is the
+	// same without ids. Default: restricted. A change restarts the members.
+	Security statefulapp.Security `json:"security" enum:"restricted,openshift,none"`
+	// Spread keeps members apart. A change restarts them.
+	Spread statefulapp.Spread `json:"spread"`
+	// Service shapes the client Service, whose ports are named client, tls and metrics.
+	Service statefulapp.Service `json:"service"`
+	// Timeout bounds each Job. Default: 5 minutes, plus a minute and the grace period for each member.
+	Timeout time.Duration `json:"timeout"`
+	// PodPatch is a strategic merge patch on the member's pod template, whose main container is
+	// named zookeeper. A change restarts the members.
+	PodPatch map[string]any `json:"podPatch"`
+
+	// Storage sizes each member's claims.
+	Storage Storage `json:"storage"`
+	// Settings go into zoo.cfg. A change restarts the members.
+	Settings map[string]string `json:"settings"`
+	// AllowDowntime lets a restart go ahead although it costs the quorum. Default: false.
+	AllowDowntime bool `json:"allowDowntime"`
+	// Recheck is any text. Change it to have the ensemble proved again, with no restart.
+	Recheck string `json:"recheck"`
+	// Clients gives each name a chroot, an ACL and a Secret. A change to the SASL clients restarts
+	// the members.
+	Clients map[string]Client `json:"clients"`
+	// TLS encrypts client and peer traffic. Default: off. A change restarts the members.
+	TLS *TLS `json:"tls" config:"switch"`
+	// Backup writes checked backups to a claim on a schedule. Default: off.
+	Backup *Backup `json:"backup"`
+	// Restore founds a new ensemble on a backup, and is ignored afterwards.
+	Restore *Restore `json:"restore"`
+	// Adopt founds a new ensemble on the data that a chart left on the claims.
+	Adopt string `json:"adopt" enum:"bitnami"`
+	// Observers is the number of members that serve clients and have no vote, up to 20. A change
+	// restarts nothing. Default: 0.
+	Observers int `json:"observers"`
+	// Metrics serves Prometheus metrics on port 7000. Default: off. Turning it on or off restarts
+	// the members.
+	Metrics *Metrics `json:"metrics" config:"switch"`
+
+	// ClusterDomain ends every DNS name. It is fixed at the first deploy. Default: cluster.local.
+	ClusterDomain string `json:"-"`
+}
+
+// Storage sizes each member's claims.
+type Storage struct {
+	// Size may grow, with no restart, and never shrink. Default: 2Gi.
+	Size string `json:"size" config:"shorthand"`
+	// Class is the StorageClass, fixed at the first deploy. Default: the cluster's.
+	Class pulumi.StringInput `json:"class"`
+	// LogSize, if set at the first deploy, gives the transaction log a claim of its own.
+	LogSize string `json:"logSize"`
+}
+
+// A Client is one tenant, with the chroot /NAME.
+type Client struct {
+	// Auth is how the client logs in. x509 needs TLS. Default: sasl.
+	Auth Auth `json:"auth" enum:"sasl,digest,x509,none" config:"shorthand"`
+	// Namespace is an existing one to put the client's Secret in. Default: the ensemble's.
+	Namespace pulumi.StringInput `json:"namespace"`
+	// Password is given, or read at each run from a Secret in the ensemble's namespace. Change it
+	// to rotate it. Default: one is generated.
+	Password *statefulapp.SecretValue `json:"password"`
+}
+
+// Auth is a way for a client to log in.
+type Auth string
+
+// The ways to log in.
+const (
+	SASL   Auth = "sasl"
+	Digest Auth = "digest"
+	X509   Auth = "x509"
+	NoAuth Auth = "none"
+)
+
+// TLS encrypts client traffic on port 2281, and peer traffic.
+type TLS struct {
+	// Secret names an existing Secret with tls.crt, tls.key and ca.crt. Its renewal needs no
+	// restart. Default: a CA and a certificate are generated.
+	Secret string `json:"secret"`
+	// Plaintext keeps port 2181 open to other pods. Default: false.
+	Plaintext bool `json:"plaintext"`
+	// Peers is the step that peer traffic has reached. A live ensemble takes one step an update,
+	// with plaintext on until the last. Default: require.
+	Peers string `json:"peers" enum:"accept,prefer,require"`
+}
+
+// Backup describes the CronJob NAME-backup.
+type Backup struct {
+	// Claim names an existing claim in the namespace. Required.
+	Claim string `json:"claim"`
+	// Schedule is in cron's format. Default: 0 * * * *.
+	Schedule string `json:"schedule"`
+	// Keep is how many backups stay on the claim. Default: 24.
+	Keep *int `json:"keep"`
+	// Upload is a container that runs after each backup, with the claim at /backups.
+	Upload *corev1.Container `json:"upload"`
+}
+
+// Restore names a backup.
+type Restore struct {
+	// Claim names an existing claim in the namespace. Required.
+	Claim string `json:"claim"`
+	// File is a path on that claim. Default: latest.
+	File string `json:"file"`
+}
+
+// Metrics describes what is made for Prometheus.
+type Metrics struct {
+	// ServiceMonitor, even if empty, adds a ServiceMonitor and alert rules with these labels. It
+	// needs the Prometheus operator's CRDs.
+	ServiceMonitor map[string]string `json:"serviceMonitor"`
+}

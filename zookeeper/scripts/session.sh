@@ -1,0 +1,134 @@
+# A ZooKeeper session as the super user, spoken directly. zkCli.sh would cost a JVM a call, echo
+# the password, and report results in words that differ between images.
+#
+# A request is built with put_*, sent with call, and its answer read with get_* into $got.
+# shellcheck shell=bash disable=SC2034
+
+NO_NODE=-101 NODE_EXISTS=-110 READ=1 ALL=31
+frame='' unread=0 got='' result='' from_server='' to_server='' tunnel='' acl=() children=()
+
+put_int() {
+	local bytes
+	printf -v bytes '\\x%02x' $(($1 >> 24 & 255)) $(($1 >> 16 & 255)) $(($1 >> 8 & 255)) $(($1 & 255))
+	frame+=$bytes
+}
+
+put_long() { put_int $(($1 >> 32)) && put_int "$1"; }
+
+put_string() {
+	local i byte
+	put_int ${#1}
+	for ((i = 0; i < ${#1}; i++)); do
+		printf -v byte '\\x%02x' "'${1:i:1}"
+		frame+=$byte
+	done
+}
+
+# put_acl "PERMISSIONS SCHEME ID"...
+put_acl() {
+	local entry rest
+	put_int $#
+	for entry; do
+		rest=${entry#* }
+		put_int "${entry%% *}" && put_string "${rest%% *}" && put_string "${rest#* }"
+	done
+}
+
+# Bash holds no NUL in a variable, but reads one as an empty field.
+get_int() {
+	local i byte
+	got=0
+	for i in 1 2 3 4; do
+		IFS= read -r -d '' -n 1 -t 15 -u "$from_server" byte || return 1
+		printf -v byte %d "'$byte"
+		got=$((got << 8 | byte & 255))
+	done
+	got=$((got << 32 >> 32)) unread=$((unread - 4))
+}
+
+get_string() {
+	get_int || return 1
+	local length=$((got > 0 ? got : 0))
+	got='' unread=$((unread - length))
+	((length == 0)) || IFS= read -r -N $length -t 15 -u "$from_server" got
+}
+
+# Drops the rest of the last answer, sends the frame, and starts on the next answer.
+exchange() {
+	local body=$frame
+	for (( ; unread > 0; unread--)); do IFS= read -r -d '' -n 1 -t 15 -u "$from_server" _ || return 1; done
+	frame=
+	put_int $((${#body} / 4))
+	printf %b "$frame$body" 2>/dev/null 1>&"$to_server" && get_int || return 1
+	unread=$got
+}
+
+# request OPCODE [XID]
+request() { frame='' && put_int "${2:-1}" && put_int "$1"; }
+
+# Succeeds if the server does, and leaves its error code in $result.
+call() {
+	result=disconnected
+	exchange && get_int && get_int && get_int && get_int && result=$got && ((result == 0))
+}
+
+# connect HOST
+connect() {
+	disconnect
+	if speaks_tls "$1"; then
+		coproc TUNNEL { exec "${TLS_CLIENT[@]}" "$1:2281" 2>/dev/null; }
+		tunnel=$!
+		exec {from_server}<&"${TUNNEL[0]}" {to_server}>&"${TUNNEL[1]}"
+	else
+		{ exec {from_server}<>"/dev/tcp/$1/2181" {to_server}>&"$from_server"; } 2>/dev/null
+	fi || return 1
+	frame='' unread=0
+	put_int 0 && put_long 0 && put_int 30000 && put_long 0 && put_int 16 && put_long 0 && put_long 0
+	exchange || return 1
+	request 100 -4 && put_int 0 && put_string digest && put_string "super:$(<"$SECRETS/password")" && call
+}
+
+disconnect() {
+	[[ $to_server ]] || return 0
+	[[ $result == disconnected ]] || { request -11 && call; }
+	exec {from_server}<&- {to_server}>&-
+	[[ -z $tunnel ]] || { kill "$tunnel" && wait "$tunnel"; } 2>/dev/null
+	to_server='' tunnel=''
+}
+
+# create PATH DATA ACL...
+create() { request 1 && put_string "$1" && put_string "$2" && put_acl "${@:3}" && put_int 0 && call; }
+
+# write PATH DATA: sets a node that anyone may read and only the super user change.
+write() {
+	request 5 && put_string "$1" && put_string "$2" && put_int -1 && call && return
+	[[ $result == "$NO_NODE" ]] && create "$1" "$2" "$READ world anyone"
+}
+
+# Reads a node into $got, once this server has caught up with the leader.
+read_synced() {
+	request 9 && put_string "$1" && call &&
+		request 4 && put_string "$1" && frame+='\x00' && call && get_string
+}
+
+get_acl() {
+	local count entry
+	acl=()
+	request 6 && put_string "$1" && call && get_int || return 1
+	for ((count = got; count > 0; count--)); do
+		get_int && entry=$got && get_string && entry+=" $got" && get_string && acl+=("$entry $got") || return 1
+	done
+}
+
+# set_acl PATH ACL...
+set_acl() { request 7 && put_string "$1" && put_acl "${@:2}" && put_int -1 && call; }
+
+get_children() {
+	local count
+	children=()
+	request 8 && put_string "$1" && frame+='\x00' && call && get_int || return 1
+	for ((count = got; count > 0; count--)); do get_string && children+=("$got") || return 1; done
+}
+
+# reconfig VERSION LINES: sets the membership, provided that it is still at VERSION.
+reconfig() { request 16 && put_int -1 && put_int -1 && put_string "${2//$'\n'/,}" && put_long "0x$1" && call; }

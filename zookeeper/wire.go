@@ -1,0 +1,74 @@
+package zookeeper
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+	"k8s.io/utils/ptr"
+
+	"github.com/pulumistateful/pulumi-stateful/internal/kube"
+	"github.com/pulumistateful/pulumi-stateful/internal/problem"
+	"github.com/pulumistateful/pulumi-stateful/statefulapp"
+)
+
+// CredentialsPath is the directory in which a wired app finds jaas.conf and its certificates.
+const CredentialsPath = "/etc/zookeeper-client"
+
+// A Connection is what one client needs. Whatever uses it waits until the ensemble is proved.
+type Connection struct {
+	// Secret is the name of the Secret that holds Connect and the Credentials.
+	Secret pulumi.StringOutput
+	// Connect is host:port/chroot.
+	Connect pulumi.StringOutput
+	// Credentials has those of username, password, jaas.conf, ca.crt, tls.crt and tls.key that apply.
+	Credentials map[string]pulumi.StringOutput
+}
+
+func (b *blueprint) connection(ctx *pulumi.Context, l login, marker, secret *kube.Resource) Connection {
+	after := func(value pulumi.Input) pulumi.StringOutput {
+		return kube.After(ctx, value, marker).(pulumi.StringOutput)
+	}
+	// The name waits for the Secret without depending on it: a rotation replaces the Secret, and
+	// Pulumi would first delete whatever depends on it.
+	name := kube.Later(ctx, pulumi.String(b.Name+"-"+l.name), secret)
+	connection := Connection{Secret: after(name), Connect: after(b.connect(l.name)), Credentials: map[string]pulumi.StringOutput{}}
+	for key, value := range l.credentials() {
+		connection.Credentials[key] = after(value)
+	}
+	return connection
+}
+
+// Wire returns a copy of app that waits for the ensemble and has ZOOKEEPER_CONNECT, which names the
+// client Service, so a resize restarts nothing. If client is not empty, the app also has
+// ZOOKEEPER_CHROOT, ZOOKEEPER_USERNAME and ZOOKEEPER_PASSWORD, and that client's files in
+// CredentialsPath. What app sets itself is kept.
+func (e *Ensemble) Wire(app *statefulapp.Args, client string) (*statefulapp.Args, error) {
+	env := map[string]pulumi.StringInput{"ZOOKEEPER_CONNECT": e.Endpoint}
+	secretEnv, files := map[string]statefulapp.SecretValue{}, map[string]pulumi.StringInput{}
+	if client != "" {
+		connection, ok := e.Clients[client]
+		if !ok {
+			return nil, fmt.Errorf("the ensemble has no client %q; %s", client, problem.Suggest(client, sortedKeys(e.Clients)))
+		}
+		env["ZOOKEEPER_CONNECT"], env["ZOOKEEPER_CHROOT"] = connection.Connect, pulumi.String("/"+client)
+		for key, value := range connection.Credentials {
+			switch key {
+			case "username":
+				env["ZOOKEEPER_USERNAME"] = value
+			case "password":
+				secretEnv["ZOOKEEPER_PASSWORD"] = statefulapp.SecretValue{Value: value}
+			default:
+				files[CredentialsPath+"/"+key] = value
+			}
+		}
+	}
+	wired := ptr.Deref(app, statefulapp.Args{})
+	maps.DeleteFunc(env, func(name string, _ pulumi.StringInput) bool { _, own := wired.SecretEnv[name]; return own })
+	maps.DeleteFunc(secretEnv, func(name string, _ statefulapp.SecretValue) bool { _, own := wired.Env[name]; return own })
+	maps.Copy(env, wired.Env)
+	maps.Copy(secretEnv, wired.SecretEnv)
+	maps.Copy(files, wired.SecretFiles)
+	wired.Env, wired.SecretEnv, wired.SecretFiles = env, secretEnv, files
+	return &wired, nil
+}
