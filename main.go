@@ -5,6 +5,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 
 	"github.com/pulumistateful/pulumi-stateful/internal/stack"
+	"github.com/pulumistateful/pulumi-stateful/watcher"
 )
 
 func main() {
@@ -13,7 +14,7 @@ func main() {
 		if err != nil {
 			return err
 		}
-		outputs, err := config.Deploy(ctx)
+		outputs, err := config.Deploy(ctx, watcher.Default(ctx))
 		for name, output := range outputs {
 			ctx.Export(name, output)
 		}

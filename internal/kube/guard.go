@@ -31,13 +31,13 @@ func (r *Registrar) Guard(check func(namespace string, before, after map[string]
 }
 
 // Lookup follows keys into the properties that a hook is given. It returns null if one is missing.
-func Lookup(props resource.PropertyMap, keys ...resource.PropertyKey) resource.PropertyValue {
+func Lookup(props resource.PropertyMap, keys ...string) resource.PropertyValue {
 	value := resource.NewProperty(props)
 	for _, key := range keys {
 		if !value.IsObject() {
 			return resource.NewNullProperty()
 		}
-		for value = value.ObjectValue()[key]; value.IsSecret(); {
+		for value = value.ObjectValue()[resource.PropertyKey(key)]; value.IsSecret(); {
 			value = value.SecretValue().Element
 		}
 	}
@@ -49,7 +49,7 @@ func annotations(props resource.PropertyMap) map[string]string {
 	if all := Lookup(props, "metadata", "annotations"); all.IsObject() {
 		for key := range all.ObjectValue() {
 			found[string(key)] = Unknown
-			if value := Lookup(all.ObjectValue(), key); value.IsString() {
+			if value := Lookup(all.ObjectValue(), string(key)); value.IsString() {
 				found[string(key)] = value.StringValue()
 			}
 		}

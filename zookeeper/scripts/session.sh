@@ -83,7 +83,7 @@ connect() {
 		{ exec {from_server}<>"/dev/tcp/$1/2181" {to_server}>&"$from_server"; } 2>/dev/null
 	fi || return 1
 	frame='' unread=0
-	put_int 0 && put_long 0 && put_int 30000 && put_long 0 && put_int 16 && put_long 0 && put_long 0
+	put_int 0 && put_long 0 && put_int 30000 && put_long 0 && put_int 16 && put_long 0 && put_long 0 && frame+='\x00'
 	exchange || return 1
 	request 100 -4 && put_int 0 && put_string digest && put_string "super:$(<"$SECRETS/password")" && call
 }

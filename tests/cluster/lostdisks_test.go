@@ -1,0 +1,108 @@
+package cluster
+
+import (
+	"testing"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pulumistateful/pulumi-stateful/tests/harness"
+)
+
+func rebuild(e *harness.Ensemble) (string, error) {
+	return e.TryKubectl("exec", "zk-0", "-c", "zookeeper", "--", "bash", "/stateful/scripts/rebuild.sh")
+}
+
+func TestWithAMajorityOfDisksGoneItWaitsForARebuild(t *testing.T) {
+	harness.NeedLab(t)
+	t.Parallel()
+	e := harness.NewEnsemble(t, "replicas: 5")
+	e.Up()
+	writer, members := e.ZK.Write(""), e.ZK.Members(5)
+
+	t.Log("of the two survivors, the higher one lags")
+	heal := e.Isolate("zk-4")
+	awaitLeaderAmong(e, members[:4])
+	writer.AwaitProgress()
+	writer.Stop()
+	writer.Find(e.ZK, writer.Acked(), "zk-3")
+	e.Wipe(members[:3]...)
+	e.AwaitState("empty", members[:3]...)
+	e.AwaitLog("zk-0", "bash /stateful/scripts/rebuild.sh")
+	output, err := rebuild(e)
+	require.Error(t, err)
+	assert.Contains(t, output, "zk-4: silent")
+	heal()
+
+	e.Set("recheck: again")
+	e.UpFails("too few of its disks are left", "rebuild.sh")
+	require.NoError(t, e.NoneServes(members...))
+
+	output, err = rebuild(e)
+	require.NoError(t, err)
+	assert.Contains(t, output, "rebuilding from zk-3")
+	e.ZK.AwaitQuorum(5)
+	writer.Find(e.ZK, writer.Acked(), members...)
+
+	output, err = rebuild(e)
+	require.Error(t, err)
+	assert.Contains(t, output, "the ensemble serves")
+	e.Change("replicas: 3")
+	writer.Find(e.ZK, writer.Acked(), members[:3]...)
+}
+
+func TestKeptClaimsComeBackAndALostOneIsNeverTakenForNew(t *testing.T) {
+	t.Parallel()
+	e := harness.NewEnsemble(t, "createNamespace: false, replicas: 2")
+	e.Create("privileged")
+	e.Up()
+	e.ZK.Put("/kept", "value")
+	e.Destroy()
+	assert.Empty(t, e.Pods(""))
+	e.Up()
+	e.ZK.RequireValue("/kept", "value")
+
+	t.Log("member 0's claim is lost while the stack is destroyed")
+	e.Destroy()
+	e.Kubectl("delete", "pvc", "data-zk-0")
+	e.Set("replicas: 1")
+	e.UpFails("too few of its disks are left", "delete configmap zk-founded")
+	e.DeletePods("zk-0")
+	e.AwaitState("empty", "zk-0")
+	harness.Throughout(t, 3*time.Second, "nothing may be founded", func() error { return e.NoneServes("zk-0") })
+
+	t.Log("deleting the marker starts again, and the old disk cannot bring the old data back")
+	e.Kubectl("delete", "configmap", "zk-founded")
+	e.Change("recheck: empty")
+	e.Kubectl("get", "configmap", "zk-founded")
+	e.ZK.Put("/new", "value")
+
+	t.Log("a claim with a stranger's file stops its member")
+	e.Claim("data-zk-2")
+	e.Run(harness.Busybox, 1000, "echo theirs >/claims/data-zk-2/ledger", "data-zk-2")
+	e.Set("replicas: 3")
+	e.UpFails("zk-2 will not touch its claim", "/data/ledger")
+	assert.Equal(t, "theirs", e.Exec("zk-2", "cat /data/ledger && rm /data/ledger"))
+	e.Up()
+	e.ZK.RequireQuorum(3)
+	_, _, err := e.ZK.Client("pod/zk-1").Get("/kept")
+	require.ErrorIs(t, err, zk.ErrNoNode)
+	e.ZK.RequireValue("/new", "value")
+}
+
+func TestAMemberWithOneOfItsTwoClaimsLostCopiesTheDataAgain(t *testing.T) {
+	t.Parallel()
+	e := harness.NewEnsemble(t, "storage: {size: 1Gi, logSize: 1Gi}")
+	e.Up()
+	writer := e.ZK.Write("")
+	assert.Contains(t, e.Exec("zk-0", "ls /datalog/stateful/version-2"), "log.")
+	for pod, claim := range map[string]string{"zk-0": "data-log-zk-0", "zk-1": "data-zk-1"} {
+		e.Kubectl("delete", "pvc", claim, "--wait=false")
+		e.DeletePods(pod)
+		e.ZK.AwaitQuorum(3)
+		e.AwaitLog(pod, "copying the data")
+		writer.Verify(e.ZK.Members(3)...)
+	}
+}

@@ -1,0 +1,230 @@
+package watcher
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// A new pod is often unschedulable for a moment, while its claim binds.
+	settling = 8 * time.Second
+	// An election, or a restart that is under way, ends sooner than this.
+	stuckAfter = 15 * time.Second
+	slowStart  = time.Minute
+	lastLines  = 10
+)
+
+// A snapshot is one look at an app's or an ensemble's objects.
+type snapshot struct {
+	now    time.Time
+	pods   []corev1.Pod
+	claims []corev1.PersistentVolumeClaim
+	sets   []appsv1.StatefulSet
+	jobs   []batchv1.Job
+	events []corev1.Event
+}
+
+// A finding is a cause and its remedy. Those with one key are said once, whichever pod has them.
+type finding struct{ key, text string }
+
+func found(key, subject, cause, remedy string) []finding {
+	return []finding{{key, fmt.Sprintf("%s: %s\n%s", subject, strings.TrimSpace(cause), remedy)}}
+}
+
+func (s snapshot) diagnose() (findings []finding) {
+	for _, set := range s.sets {
+		if set.Spec.Replicas != nil && set.Status.Replicas < *set.Spec.Replicas {
+			findings = append(findings, s.refusal(&set, "StatefulSet")...)
+		}
+	}
+	for _, job := range s.jobs {
+		if job.Status.Active+job.Status.Succeeded+job.Status.Failed == 0 {
+			findings = append(findings, s.refusal(&job, "Job")...)
+		}
+	}
+	for _, pod := range s.pods {
+		if !s.isOutdated(pod) {
+			findings = append(findings, s.fault(pod)...)
+			findings = append(findings, s.unready(pod)...)
+		}
+	}
+	return findings
+}
+
+// latest returns an object's newest event among those with one of the reasons.
+func (s snapshot) latest(object metav1.Object, reasons ...string) (newest corev1.Event) {
+	for _, event := range s.events {
+		if event.InvolvedObject.UID == object.GetUID() && slices.Contains(reasons, event.Reason) && !event.LastTimestamp.Before(&newest.LastTimestamp) {
+			newest = event
+		}
+	}
+	return newest
+}
+
+func (s snapshot) refusal(owner metav1.Object, kind string) []finding {
+	event := s.latest(owner, "FailedCreate", "SuccessfulCreate")
+	if event.Reason != "FailedCreate" {
+		return nil
+	}
+	remedy := "Change the entry so that the cluster admits its pods."
+	switch {
+	case strings.Contains(event.Message, "quota"):
+		remedy = "Set resources within the namespace's quota, or raise the quota."
+	case strings.Contains(event.Message, "PodSecurity"):
+		remedy = "Set security: restricted, or relax the namespace's Pod Security level."
+	}
+	return found(remedy, kind+" "+owner.GetName()+" cannot create a pod", event.Message, remedy)
+}
+
+// fault finds what keeps a pod from running at all.
+func (s snapshot) fault(pod corev1.Pod) []finding {
+	if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || isReady(pod) {
+		return nil
+	}
+	if pod.Spec.NodeName == "" {
+		return s.unscheduled(pod)
+	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if findings := containerFault(pod, container); findings != nil {
+			return findings
+		}
+	}
+	if event := s.latest(&pod, "FailedMount", "FailedAttachVolume", "Pulling", "Created"); strings.HasPrefix(event.Reason, "Failed") &&
+		pod.Status.Phase == corev1.PodPending && s.now.Sub(pod.CreationTimestamp.Time) > settling {
+		return found("mount", "pod "+pod.Name+" cannot mount a volume", event.Message, "Create what is missing in the namespace, or correct its name.")
+	}
+	return nil
+}
+
+func (s snapshot) unscheduled(pod corev1.Pod) []finding {
+	for _, claim := range s.claims {
+		if claim.Status.Phase == corev1.ClaimPending && slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
+			return volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == claim.Name
+		}) {
+			if findings := s.unbound(claim); findings != nil {
+				return findings
+			}
+		}
+	}
+	scheduled := condition(pod, corev1.PodScheduled)
+	if scheduled.Message == "" || s.now.Sub(pod.CreationTimestamp.Time) < settling {
+		return nil
+	}
+	remedy := "Lower resources, relax spread or the node selector, or add a node."
+	if strings.Contains(strings.ToLower(scheduled.Message), "persistentvolumeclaim") {
+		remedy = "Create the claim, or see why it does not bind with kubectl describe pvc."
+	}
+	return found(remedy, "pod "+pod.Name+" cannot be scheduled", scheduled.Message, remedy)
+}
+
+func (s snapshot) unbound(claim corev1.PersistentVolumeClaim) []finding {
+	event := s.latest(&claim, "ProvisioningFailed", "FailedBinding")
+	var remedy string
+	switch {
+	case event.Reason == "":
+		return nil
+	case claim.Spec.StorageClassName == nil:
+		remedy = "The cluster has no default StorageClass. Mark one as the default, or set the storage's class."
+	case strings.Contains(event.Message, "storageclass.storage.k8s.io") && strings.Contains(event.Message, "not found"):
+		remedy = "Create that StorageClass, or set the storage's class to one from kubectl get storageclass."
+	default:
+		remedy = "The provisioner rejects the claim. Correct the size or the class, or free some capacity."
+	}
+	return found(remedy, "claim "+claim.Name+" is not provisioned", event.Message, remedy)
+}
+
+func containerFault(pod corev1.Pod, container corev1.ContainerStatus) []finding {
+	subject := fmt.Sprintf("container %s of pod %s", container.Name, pod.Name)
+	if waiting := container.State.Waiting; waiting != nil {
+		switch waiting.Reason {
+		case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull":
+			return found(container.Image, subject+" cannot pull "+container.Image, waiting.Message, "Correct the image's name and tag, or add imagePullSecrets.")
+		case "CreateContainerConfigError", "CreateContainerError":
+			return found(container.Name+" config", subject+" cannot be created", waiting.Message, "Create what is missing in the namespace, or correct the entry.")
+		}
+	}
+	ended := container.State.Terminated
+	if ended == nil && !container.Ready {
+		ended = container.LastTerminationState.Terminated
+	}
+	restarts := pod.Spec.RestartPolicy != corev1.RestartPolicyNever
+	switch {
+	case ended == nil:
+		return nil
+	case ended.Reason == "OOMKilled":
+		return found(container.Name+" memory", subject, "was killed for lack of memory", "Raise resources.limits.memory.")
+	case !restarts || container.State.Terminated != nil && ended.ExitCode == 0 && container.RestartCount == 0:
+		return nil // The provider shows how a Job ended, and an init container is meant to end.
+	case ended.ExitCode == 0 && slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == container.Name }):
+		return nil
+	}
+	lines := strings.Split(strings.TrimSpace(ended.Message), "\n")
+	return found(container.Name+" crash", fmt.Sprintf("%s exited with status %d. Its last lines", subject, ended.ExitCode),
+		strings.Join(lines[max(0, len(lines)-lastLines):], "\n"),
+		fmt.Sprintf("Correct the entry, or put it back. For more: kubectl -n %s logs %s -c %s --previous", pod.Namespace, pod.Name, container.Name))
+}
+
+func (s snapshot) unready(pod corev1.Pod) []finding {
+	event := s.latest(&pod, "Unhealthy")
+	if event.Reason == "" || isReady(pod) || s.unreadyFor(pod) < slowStart {
+		return nil
+	}
+	return found("probe", "pod "+pod.Name+" is still not ready", event.Message, "It may only be slow. If not, see its log, and check its probes and ports.")
+}
+
+// heldBack returns the pods that are out of date and have long been unready. It returns none while
+// a pod of the new template has a fault, since that template is then no cure.
+func (s snapshot) heldBack() (pods []corev1.Pod) {
+	for _, pod := range s.pods {
+		switch {
+		case s.setOf(pod) == nil:
+		case !s.isOutdated(pod) && s.fault(pod) != nil:
+			return nil
+		case s.isOutdated(pod) && pod.DeletionTimestamp == nil && !isReady(pod) && s.unreadyFor(pod) > stuckAfter:
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+func (s snapshot) setOf(pod corev1.Pod) *appsv1.StatefulSet {
+	for i := range s.sets {
+		if metav1.IsControlledBy(&pod, &s.sets[i]) {
+			return &s.sets[i]
+		}
+	}
+	return nil
+}
+
+func (s snapshot) isOutdated(pod corev1.Pod) bool {
+	set := s.setOf(pod)
+	return set != nil && set.Status.ObservedGeneration == set.Generation &&
+		pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
+}
+
+func (s snapshot) unreadyFor(pod corev1.Pod) time.Duration {
+	if since := condition(pod, corev1.PodReady).LastTransitionTime; !since.IsZero() {
+		return s.now.Sub(since.Time)
+	}
+	return s.now.Sub(pod.CreationTimestamp.Time)
+}
+
+func isReady(pod corev1.Pod) bool {
+	return condition(pod, corev1.PodReady).Status == corev1.ConditionTrue
+}
+
+func condition(pod corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}
