@@ -46,7 +46,7 @@ func (b *blueprint) registerClaims(r *kube.Registrar, name string, guard pulumi.
 				Spec:       b.claimSpec(volume),
 			}
 			b.record(claim, volume)
-			claims = append(claims, r.Keep(fmt.Sprintf("%s-%s-%d", name, volume.Name, ordinal), claim, "pulumi-stateful", order))
+			claims = append(claims, r.Keep(fmt.Sprintf("%s-%s-%d", name, volume.Name, ordinal), claim, order))
 			if ordinal == 0 {
 				order = kube.Needs(claims[len(claims)-1])
 			}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/pulumistateful/pulumi-stateful/internal/kube"
+	"github.com/pulumistateful/pulumi-stateful/internal/problem"
 )
 
 func (b *blueprint) buildPod() {
@@ -72,6 +73,9 @@ func (b *blueprint) probe(kind string, given *corev1.Probe) *corev1.Probe {
 	}
 	if first < 0 {
 		b.problems.Add("probes."+kind, "has no handler, and there is no TCP port to connect to; add exec, httpGet, tcpSocket or grpc")
+		return nil
+	}
+	if b.problems.Covers(problem.Index("ports", first) + ".port") {
 		return nil
 	}
 	probe.TCPSocket = &corev1.TCPSocketAction{Port: intstr.FromInt(b.Ports[first].Port)}

@@ -4,24 +4,20 @@ import (
 	"fmt"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/pulumistateful/pulumi-stateful/internal/kube"
 )
 
 // registerMarker records that the ensemble has held data. The marker is kept like the claims, so
-// that it lasts as long as they do. It is written twice: anew after each proof, which puts it back
-// if a person deleted it, and by a resource that is never replaced, which the outputs can depend on.
+// that it lasts as long as they do. Two resources write it. The first is made anew after each
+// proof, which puts it back if a person deleted it. The second is never replaced, so the outputs
+// can depend on it.
 func (b *blueprint) registerMarker(r *kube.Registrar, name string, proof *kube.Resource) *kube.Resource {
-	marker := func() *corev1.ConfigMap {
-		return kube.ConfigMap(b.meta(markerSuffix), map[string]string{"founded": "true"})
-	}
-	latest, lasting := marker(), marker()
-	latest.Data["proof"] = b.inputs.Ref(proof.Meta("uid"))
-	written := r.Keep(name+"-proof", latest, "pulumi-stateful-proof", pulumi.ReplaceOnChanges([]string{"data"}))
-	kube.Annotate(lasting, peerTLSRecord, b.peerTLS())
-	kube.Annotate(lasting, domainRecord, b.ClusterDomain)
-	return r.Keep(name+markerSuffix, lasting, "pulumi-stateful", kube.Needs(written, proof), r.Guard(b.refuseUnsafeChange))
+	marker := kube.ConfigMap(b.meta(markerSuffix), map[string]string{"founded": "true", "proof": b.inputs.Ref(proof.Meta("uid"))})
+	kube.Annotate(marker, peerTLSRecord, b.peerTLS())
+	kube.Annotate(marker, domainRecord, b.ClusterDomain)
+	written := r.Keep(name+"-proof", marker, pulumi.ReplaceOnChanges([]string{"data"}))
+	return r.Keep(name+markerSuffix, marker, kube.Needs(written), r.Guard(b.refuseUnsafeChange))
 }
 
 const (

@@ -49,7 +49,7 @@ func (in *Inputs) Ref(input pulumi.StringInput) string {
 }
 
 // Link is Ref for a value that is part of an object's identity: it stays a property dependency
-// even of a StatefulSet.
+// even of a StatefulSet or a kept object, whose other Outputs are detached.
 func (in *Inputs) Link(input pulumi.StringInput) string {
 	ref := in.Ref(input)
 	if _, ok := in.outputs[ref]; ok {

@@ -51,8 +51,8 @@ func (r *Registrar) Add(name string, object Object, opts ...pulumi.ResourceOptio
 }
 
 // Keep registers an object that is created or taken over, and that Pulumi never deletes.
-func (r *Registrar) Keep(name string, object Object, manager string, opts ...pulumi.ResourceOption) *Resource {
-	Annotate(object, "pulumi.com/patchFieldManager", manager)
+func (r *Registrar) Keep(name string, object Object, opts ...pulumi.ResourceOption) *Resource {
+	Annotate(object, "pulumi.com/patchFieldManager", "pulumi-stateful")
 	Annotate(object, Force, "true")
 	Annotate(object, SkipAwait, "true")
 	return r.register(name, object, "Patch", append(opts, pulumi.RetainOnDelete(true), pulumi.Protect(false)))
@@ -109,7 +109,7 @@ func (r *Registrar) register(name string, object Object, suffix string, opts []p
 		if !ok {
 			return ref
 		}
-		if kind.Kind != "StatefulSet" || r.Inputs.links[ref] {
+		if lasting := kind.Kind == "StatefulSet" || suffix != ""; !lasting || r.Inputs.links[ref] {
 			return output
 		}
 		value, wait := detach(r.Ctx.Context(), output)

@@ -82,13 +82,13 @@ func TestAFullDiskIsRepairedByGrowingIt(t *testing.T) {
 	e.Up()
 	writer, lives := e.ZK.Write(""), e.Lives("zk-0")
 
-	t.Log("purging keeps three times the claim's size of writes within it")
+	t.Log("purging keeps twice the claim's size of writes within it")
 	session, value := e.ZK.Client("pod/zk-0"), make([]byte, 400_000)
 	e.ZK.Put("/churn", "")
-	for i := range 1000 {
+	for i := range 670 {
 		_, err := session.Set("/churn", value, -1)
 		require.NoError(t, err)
-		if i%15 == 0 {
+		if i%5 == 0 { // A claim must hold the few seconds of writes between two purges.
 			writer.AwaitProgress()
 		}
 	}

@@ -45,12 +45,14 @@ check_shrink() {
 
 # Without a leader nothing can be removed, so pods may go only if none of them has a vote.
 check_leaderless() {
-	local id most=0
+	local id most=0 reason="no leader answers, so no voter can be removed. Put replicas back, repair the ensemble, and shrink it then."
 	survey "${wanted_voters[@]}"
 	for id in "${wanted_voters[@]}"; do ((${stored_voters[id]:-0} < most)) || most=${stored_voters[id]:-0}; done
-	if ((most > REPLICAS)) || { ((most == 0)) && [[ $FOUNDED && $(in_state silent "${wanted_voters[@]}") ]] &&
-		getent hosts "$(host_of $((REPLICAS + 1)))" >/dev/null; }; then
-		refuse "no leader answers, so no voter can be removed. Put replicas back, repair the ensemble, and shrink it then."
+	if ((most > REPLICAS)); then
+		refuse "$reason"
+	elif ((most == 0)) && [[ $(in_state silent "${wanted_voters[@]}") ]] && getent hosts "$(host_of $((REPLICAS + 1)))" >/dev/null; then
+		# No member can tell, so a surplus Service counts, once DNS can no longer have it from a cache.
+		PATIENCE=40 refuse "$reason"
 	elif [[ $(in_state running "${wanted_voters[@]}") ]] && ((SECONDS - since < PATIENCE / 2)); then
 		waiting "waiting for an election"
 		return 1

@@ -1,0 +1,66 @@
+package cluster
+
+import (
+	"crypto/rand"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pulumistateful/pulumi-stateful/tests/harness"
+)
+
+// backUp runs the CronJob now, and returns its log.
+func backUp(e *harness.Ensemble) string {
+	e.T.Helper()
+	job := "manual-" + strings.ToLower(rand.Text()[:5])
+	e.Kubectl("create", "job", job, "--from=cronjob/"+e.ZK.Set+"-backup")
+	var outcome string
+	harness.Eventually(e.T, "the backup has ended", func() error {
+		outcome = e.Kubectl("get", "job", job, "-o", "jsonpath=succeeded:{.status.succeeded} failed:{.status.failed}")
+		return harness.Expect(strings.Contains(outcome, "1"), "%s", outcome)
+	})
+	require.Equal(e.T, "succeeded:1 failed:", outcome)
+	log := e.Kubectl("logs", "job/"+job, "--all-containers")
+	e.Kubectl("delete", "job", job, "--cascade=foreground")
+	return log
+}
+
+func TestABackupUnderLoadRestoresToAnySize(t *testing.T) {
+	t.Parallel()
+	e := harness.NewEnsemble(t, `clients: {app: digest}, settings: {snapCount: 100}, backup: {claim: backups, keep: 2, schedule: "0 0 1 1 *",
+		upload: {image: "$BUSYBOX", command: [sh, -c, "cp /backups/*.tar.gz /tmp/ && echo copied $(ls /tmp/*.tar.gz | wc -l)"]}}`)
+	e.Up()
+	e.Claim("backups")
+	app := e.As("app")
+	app.Fill("/app/bulk", 2000, 100)
+	writer := app.Write("/app")
+	assert.Contains(t, backUp(e), "copied 1")
+	assert.Contains(t, backUp(e), "copied 2")
+	writer.AwaitProgress()
+	before := writer.Acked()
+	assert.Contains(t, backUp(e), "copied 2")
+	writer.Stop()
+	e.Run(harness.Busybox, 1000, `cd /claims/backups; set -- zk-*; cp $1 damaged.tar.gz
+		printf XXXXXXXX | dd of=damaged.tar.gz bs=1 seek=2000 conv=notrunc`, "backups")
+
+	e.Edit([]string{"stateful:ensembles"}, "zk: null")
+	restored := e.AddEnsemble("copy", "replicas: 1, clients: {app: digest}, restore: {claim: backups, file: absent.tar.gz}")
+	restored.UpFails("absent.tar.gz is not on the claim")
+	restored.Set("restore: {claim: backups, file: damaged.tar.gz}")
+	restored.UpFails("damaged.tar.gz is damaged")
+	assert.Equal(t, "empty", restored.State("copy-0"))
+
+	restored.Change("replicas: 2, restore: {claim: backups}")
+	restored.ZK.RequireQuorum(2)
+	require.NotEqual(t, app.Digest, restored.As("app").Digest)
+	writer.Find(restored.As("app"), before, "copy-0", "copy-1")
+	restored.As("app").RequireValue("/app/bulk/1000/1999", strings.Repeat("x", 100))
+
+	t.Log("restore is ignored afterwards, even with its claim gone")
+	restored.As("app").Put("/app/later", "kept")
+	e.Kubectl("delete", "pvc", "backups")
+	restored.Change("replicas: 1, recheck: again")
+	restored.As("app").RequireValue("/app/later", "kept")
+}

@@ -1,0 +1,454 @@
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  annotations:
+    class.pulumi-stateful/data: (default)
+    pulumi.com/patchForce: "true"
+    pulumi.com/skipAwait: "true"
+    size.pulumi-stateful/data: 2Gi
+  labels:
+    pulumi-stateful/app: zookeeper
+  name: zookeeper
+  namespace: zookeeper
+spec:
+  podManagementPolicy: Parallel
+  replicas: 3
+  selector:
+    matchLabels:
+      pulumi-stateful/app: zookeeper
+  serviceName: zookeeper
+  template:
+    metadata:
+      annotations:
+        script.pulumi-stateful/agent.sh: '...'
+        script.pulumi-stateful/disk.sh: '...'
+        script.pulumi-stateful/ensemble.sh: '...'
+        script.pulumi-stateful/files.sh: '...'
+        script.pulumi-stateful/java.security: |
+          networkaddress.cache.ttl=5
+          networkaddress.cache.negative.ttl=0
+          # Keeps ${...} in a JAAS file as it is.
+          policy.expandProperties=false
+        script.pulumi-stateful/jvm.flags: |
+          -XX:+ExitOnOutOfMemoryError
+          -XX:-UsePerfData
+          -Dfile.encoding=UTF-8
+          -Djava.security.properties=/stateful/scripts/java.security
+          -Dlogback.configurationFile=/stateful/scripts/logback.xml
+          -Dorg.slf4j.simpleLogger.log.org.apache.zookeeper.server.NIOServerCnxn=warn
+          -Dorg.slf4j.simpleLogger.log.org.apache.zookeeper.server.NettyServerCnxn=warn
+          -Dzookeeper.fips-mode=false
+        script.pulumi-stateful/logback.xml: |
+          <configuration>
+            <appender name="CONSOLE" class="ch.qos.logback.core.ConsoleAppender">
+              <encoder>
+                <pattern>%d{ISO8601} %-5p [%t] %c{0} - %m%n</pattern>
+              </encoder>
+            </appender>
+            <!-- These two log every four-letter word, and so every probe. -->
+            <logger name="org.apache.zookeeper.server.NIOServerCnxn" level="WARN"/>
+            <logger name="org.apache.zookeeper.server.NettyServerCnxn" level="WARN"/>
+            <root level="INFO">
+              <appender-ref ref="CONSOLE"/>
+            </root>
+          </configuration>
+        script.pulumi-stateful/member.sh: '...'
+        script.pulumi-stateful/membership.sh: '...'
+        script.pulumi-stateful/probe.sh: '...'
+        script.pulumi-stateful/rebuild.sh: '...'
+        script.pulumi-stateful/server.sh: '...'
+        script.pulumi-stateful/session.sh: '...'
+        script.pulumi-stateful/zoo.cfg: |
+          4lw.commands.whitelist=conf,mntr,ruok,srvr
+          admin.enableServer=false
+          admin.serverAddress=127.0.0.1
+          authProvider.sasl=org.apache.zookeeper.server.auth.SASLAuthenticationProvider
+          autopurge.purgeInterval=1
+          autopurge.snapRetainCount=3
+          clientPort=2181
+          cnxTimeout=500
+          db.autocreate=false
+          electionPortBindRetry=0
+          fastleader.maxNotificationInterval=1000
+          initLimit=15
+          maxClientCnxns=300
+          preAllocSize=16384
+          quorum.auth.enableSasl=true
+          quorum.auth.learnerRequireSasl=true
+          quorum.auth.serverRequireSasl=true
+          quorumListenOnAllIPs=true
+          reconfigEnabled=true
+          standaloneEnabled=false
+          syncLimit=3
+          tickTime=2000
+      labels:
+        pulumi-stateful/app: zookeeper
+        pulumi-stateful/ensemble: zookeeper
+    spec:
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  pulumi-stateful/app: zookeeper
+              topologyKey: kubernetes.io/hostname
+            weight: 100
+      automountServiceAccountToken: false
+      containers:
+      - command:
+        - bash
+        - /stateful/scripts/member.sh
+        env:
+        - name: LOG_ROOT
+          value: /data
+        - name: ZK_SERVER_HEAP
+          value: "768"
+        - name: JMXDISABLE
+          value: "true"
+        - name: ZOO_LOG_DIR
+          value: /tmp
+        - name: POD_IP
+          valueFrom:
+            fieldRef:
+              apiVersion: v1
+              fieldPath: status.podIP
+        - name: SNAPSHOTS_KEPT
+          value: "3"
+        - name: POD_NAME
+          valueFrom:
+            fieldRef:
+              apiVersion: v1
+              fieldPath: metadata.name
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              apiVersion: v1
+              fieldPath: metadata.namespace
+        - name: ENSEMBLE
+          value: zookeeper
+        - name: CLUSTER_DOMAIN
+          value: cluster.local
+        - name: PEER_TLS
+          value: none
+        - name: REVISION
+          value: '...'
+        image: docker.io/library/zookeeper:3.9.4
+        livenessProbe:
+          exec:
+            command:
+            - bash
+            - /stateful/scripts/probe.sh
+            - live
+          failureThreshold: 6
+          periodSeconds: 10
+          timeoutSeconds: 5
+        name: zookeeper
+        ports:
+        - containerPort: 2181
+          name: client
+          protocol: TCP
+        readinessProbe:
+          exec:
+            command:
+            - bash
+            - /stateful/scripts/probe.sh
+            - ready
+          failureThreshold: 3
+          periodSeconds: 2
+          timeoutSeconds: 5
+        resources:
+          limits:
+            memory: 1Gi
+          requests:
+            cpu: 100m
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /data
+          name: data
+        - mountPath: /stateful/scripts
+          name: stateful-scripts
+        - mountPath: /stateful/secrets
+          name: stateful-secrets
+        - mountPath: /tmp
+          name: stateful-tmp
+        - mountPath: /stateful/run
+          name: stateful-run
+      dnsConfig:
+        options:
+        - name: ndots
+          value: "2"
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 1000
+        fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 1000
+        runAsNonRoot: true
+        runAsUser: 1000
+        seccompProfile:
+          type: RuntimeDefault
+      terminationGracePeriodSeconds: 10
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            pulumi-stateful/app: zookeeper
+        maxSkew: 1
+        topologyKey: topology.kubernetes.io/zone
+        whenUnsatisfiable: ScheduleAnyway
+      volumes:
+      - downwardAPI: '...'
+        name: stateful-scripts
+      - name: stateful-secrets
+        secret:
+          secretName: zookeeper-config
+      - emptyDir: {}
+        name: stateful-tmp
+      - emptyDir:
+          medium: Memory
+        name: stateful-run
+  updateStrategy:
+    rollingUpdate:
+      partition: 0
+    type: RollingUpdate
+  volumeClaimTemplates:
+  - metadata:
+      name: data
+    spec:
+      accessModes:
+      - ReadWriteOnce
+      resources:
+        requests:
+          storage: 2Gi
+---
+apiVersion: v1
+kind: Service
+metadata:
+  annotations:
+    pulumi.com/skipAwait: "true"
+  labels:
+    pulumi-stateful/app: zookeeper
+  name: zookeeper
+  namespace: zookeeper
+spec:
+  clusterIP: None
+  ports:
+  - name: client
+    port: 2181
+    protocol: TCP
+    targetPort: 2181
+  publishNotReadyAddresses: true
+  selector:
+    pulumi-stateful/app: zookeeper
+---
+apiVersion: v1
+kind: Service
+metadata:
+  annotations:
+    pulumi.com/skipAwait: "true"
+  labels:
+    pulumi-stateful/app: zookeeper
+  name: zookeeper-client
+  namespace: zookeeper
+spec:
+  ports:
+  - name: client
+    port: 2181
+    protocol: TCP
+    targetPort: 2181
+  selector:
+    pulumi-stateful/app: zookeeper
+  type: ClusterIP
+---
+apiVersion: v1
+kind: Service
+metadata:
+  annotations:
+    pulumi.com/skipAwait: "true"
+  labels:
+    pulumi-stateful/ensemble: zookeeper
+  name: zookeeper-0
+  namespace: zookeeper
+spec:
+  ports:
+  - name: client
+    port: 2181
+    protocol: TCP
+    targetPort: 2181
+  - name: quorum
+    port: 2888
+    protocol: TCP
+    targetPort: 2888
+  - name: election
+    port: 3888
+    protocol: TCP
+    targetPort: 3888
+  - name: status
+    port: 3889
+    protocol: TCP
+    targetPort: 3889
+  - name: orders
+    port: 3890
+    protocol: TCP
+    targetPort: 3890
+  publishNotReadyAddresses: true
+  selector:
+    statefulset.kubernetes.io/pod-name: zookeeper-0
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  labels:
+    pulumi-stateful/app: zookeeper
+  name: zookeeper
+  namespace: zookeeper
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      pulumi-stateful/app: zookeeper
+  unhealthyPodEvictionPolicy: AlwaysAllow
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  labels:
+    pulumi-stateful/ensemble: zookeeper
+  name: zookeeper
+  namespace: zookeeper
+spec:
+  ingress:
+  - from:
+    - podSelector:
+        matchLabels:
+          pulumi-stateful/ensemble: zookeeper
+  - ports:
+    - port: 2181
+      protocol: TCP
+  podSelector:
+    matchLabels:
+      pulumi-stateful/ensemble: zookeeper
+  policyTypes:
+  - Ingress
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  labels:
+    pulumi-stateful/ensemble: zookeeper
+  namespace: zookeeper
+  ownerReferences:
+  - apiVersion: v1
+    blockOwnerDeletion: true
+    kind: ConfigMap
+    name: zookeeper-plan
+    uid: uid-of-zookeeper-plan
+spec:
+  activeDeadlineSeconds: 525
+  backoffLimit: 0
+  podFailurePolicy:
+    rules:
+    - action: Ignore
+      onPodConditions:
+      - status: "True"
+        type: DisruptionTarget
+  template:
+    metadata:
+      annotations:
+        pulumi-stateful/plan: uid-of-zookeeper-plan
+        script.pulumi-stateful/ensemble.sh: '...'
+        script.pulumi-stateful/membership.sh: '...'
+        script.pulumi-stateful/prove.sh: '...'
+        script.pulumi-stateful/session.sh: '...'
+        script.pulumi-stateful/tenants.sh: '...'
+      labels:
+        pulumi-stateful/ensemble: zookeeper
+    spec:
+      automountServiceAccountToken: false
+      containers:
+      - command:
+        - bash
+        - /stateful/scripts/prove.sh
+        env:
+        - name: ADOPT
+        - name: OBSERVERS
+          value: "0"
+        - name: REPLICAS
+          value: "3"
+        - name: RESTORE
+        - name: REVISION
+          value: '...'
+        - name: TIMEOUT
+          value: "510"
+        - name: POD_NAME
+          valueFrom:
+            fieldRef:
+              apiVersion: v1
+              fieldPath: metadata.name
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              apiVersion: v1
+              fieldPath: metadata.namespace
+        - name: ENSEMBLE
+          value: zookeeper
+        - name: CLUSTER_DOMAIN
+          value: cluster.local
+        - name: PEER_TLS
+          value: none
+        - name: FOUNDED
+          valueFrom:
+            configMapKeyRef:
+              key: founded
+              name: zookeeper-founded
+              optional: true
+        image: docker.io/library/zookeeper:3.9.4
+        name: prove
+        resources:
+          limits:
+            memory: 128Mi
+          requests:
+            cpu: 10m
+            memory: 32Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /stateful/scripts
+          name: stateful-scripts
+        - mountPath: /stateful/secrets
+          name: stateful-secrets
+        - mountPath: /tmp
+          name: stateful-tmp
+      dnsConfig:
+        options:
+        - name: ndots
+          value: "2"
+      enableServiceLinks: false
+      restartPolicy: Never
+      securityContext:
+        fsGroup: 1000
+        fsGroupChangePolicy: OnRootMismatch
+        runAsGroup: 1000
+        runAsNonRoot: true
+        runAsUser: 1000
+        seccompProfile:
+          type: RuntimeDefault
+      terminationGracePeriodSeconds: 1
+      volumes:
+      - downwardAPI: '...'
+        name: stateful-scripts
+      - name: stateful-secrets
+        secret:
+          secretName: zookeeper-config
+      - emptyDir: {}
+        name: stateful-tmp
