@@ -136,6 +136,9 @@ func (w *watcher) watch(c *client, s subject, where scope, mayDelete bool) {
 		case <-time.After(interval):
 		}
 		seen := c.look(ctx, where)
+		if ctx.Err() != nil {
+			return
+		}
 		for _, found := range seen.diagnose() {
 			if !said[found.key] {
 				said[found.key] = true

@@ -1,6 +1,7 @@
 package zookeeper
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -124,7 +125,8 @@ func (b *blueprint) registerPlan(r *kube.Registrar, name, clients string, jobs .
 	data := map[string]string{"replicas": strconv.Itoa(*b.Replicas), "recheck": b.Recheck, "checksum": b.inputs.Ref(checksum)}
 	plan := r.Add(name+planSuffix, kube.ConfigMap(b.meta(planSuffix), data), kube.Transient(), kube.Timeout(b.voters.Timeout),
 		pulumi.ReplaceOnChanges([]string{"data"}), pulumi.DeleteBeforeReplace(true))
-	uid := b.inputs.Ref(plan.Meta("uid"))
+	// A stack that renders to YAML has no uid, and the API server's dry run wants one.
+	uid := b.inputs.Ref(kube.Map(plan.Meta("uid"), func(uid string) string { return cmp.Or(uid, "rendered") }))
 	for _, job := range jobs {
 		job.OwnerReferences = []metav1.OwnerReference{{
 			APIVersion: "v1", Kind: "ConfigMap", Name: b.Name + planSuffix, UID: types.UID(uid), BlockOwnerDeletion: new(true),

@@ -29,7 +29,7 @@ func (b *blueprint) votersArgs(revision pulumi.StringInput) *statefulapp.Args {
 	probe := func(kind string, period, failures int32) *corev1.Probe {
 		return &corev1.Probe{
 			ProbeHandler:  corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: append(script("probe.sh"), kind)}},
-			PeriodSeconds: period, FailureThreshold: failures, TimeoutSeconds: 5,
+			PeriodSeconds: period, FailureThreshold: failures, TimeoutSeconds: 6,
 		}
 	}
 	args := &statefulapp.Args{

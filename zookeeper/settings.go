@@ -24,7 +24,6 @@ var defaultSettings = map[string]string{
 	"maxClientCnxns":            "300",
 	"autopurge.snapRetainCount": "3",
 	"autopurge.purgeInterval":   "1",
-	"preAllocSize":              "16384",
 	"admin.enableServer":        "false",
 	// The default of 5 s for each dead peer, and a back-off of up to 60 s, hold up elections.
 	"cnxTimeout":                         "500",

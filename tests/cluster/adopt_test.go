@@ -49,6 +49,7 @@ spec:
 `
 
 func TestTheBitnamiChartsClaimsAreAdopted(t *testing.T) {
+	t.Parallel()
 	for name, size := range map[string]int{"one member with a log claim": 1, "three members": 3} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -73,7 +74,7 @@ func TestTheBitnamiChartsClaimsAreAdopted(t *testing.T) {
 			if size > 1 && harness.InLab {
 				t.Log("member 0 falls behind")
 				e.Isolate("zk-0")
-				awaitLeaderAmong(e, members[1:])
+				e.ZK.AwaitLeaderAmong(members[1:])
 				writer.AwaitProgress()
 			}
 			writer.Stop()

@@ -50,7 +50,7 @@ func TestAnyWorkloadRunsUnderRestrictedPodSecurity(t *testing.T) {
 	assert.Equal(t, "http://full-0.peers:8080 10000000000 true existing 1000", s.Exec("full-0", "echo $A_URL $BIG $FLAG $PASSWORD $(id -u)"))
 	assert.Equal(t, "one\nhello", s.Exec("full-0", "touch /shared/x && cat /logs/order"))
 	harness.Eventually(t, "the endpoint serves", func() error {
-		page, err := s.TryExec("auto-0", "wget -T 2 -qO- http://"+s.Output("full_endpoint")+"/page")
+		page, err := s.TryExec("auto-0", "timeout 2 wget -qO- http://"+s.Output("full_endpoint")+"/page")
 		return harness.Expect(page == "started", "it gave %q (%v)", page, err)
 	})
 	s.RequireSettled()
@@ -59,6 +59,7 @@ func TestAnyWorkloadRunsUnderRestrictedPodSecurity(t *testing.T) {
 }
 
 func TestChangedContentRollsThePodsAndSecretsStaySecret(t *testing.T) {
+	t.Parallel()
 	for name, config := range map[string]string{
 		"by default":                      ``,
 		"with verbatim names":             `"pulumi:autonaming": {mode: verbatim}`,

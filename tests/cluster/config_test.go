@@ -3,6 +3,7 @@ package cluster
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,9 +17,7 @@ import (
 func TestTheCheckedInStackPreviewsWithNoCluster(t *testing.T) {
 	t.Parallel()
 	s := harness.NewStack(t)
-	dev, err := os.ReadFile(filepath.Join(harness.Root, "Pulumi.dev.yaml"))
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(s.File(), dev, 0o600))
+	useStackFile(s, "Pulumi.dev.yaml")
 	s.SetEnv("KUBECONFIG", filepath.Join(s.Dir, "none"))
 	preview := s.Preview().StdOut
 	assert.Contains(t, preview, `zookeeper_namespace: "zookeeper"`)
@@ -39,7 +38,8 @@ func TestConfigAsPeopleTypeItPreviewsLikeTheCleanForm(t *testing.T) {
 	require.NoError(t, err)
 	write := func(text string) { require.NoError(t, os.WriteFile(s.File(), []byte(text), 0o600)) }
 	preview := func() []string {
-		lines := strings.Split(s.Preview().StdOut, "\n")
+		// Jobs' names and checksums of generated passwords are random until the first update.
+		lines := strings.Split(regexp.MustCompile(`[0-9a-f]{8,}"`).ReplaceAllString(s.Preview().StdOut, ""), "\n")
 		slices.Sort(lines)
 		return slices.DeleteFunc(lines, func(line string) bool { return strings.Contains(line, "warning") || strings.HasPrefix(line, "@") })
 	}

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,16 +10,6 @@ import (
 
 	"github.com/pulumistateful/pulumi-stateful/tests/harness"
 )
-
-func others(all []string, one string) []string {
-	return slices.DeleteFunc(slices.Clone(all), func(pod string) bool { return pod == one })
-}
-
-func awaitLeaderAmong(e *harness.Ensemble, pods []string) {
-	harness.Eventually(e.T, "one of the others leads", func() error {
-		return harness.Expect(slices.ContainsFunc(pods, func(pod string) bool { return e.ZK.Mode(pod) == "leader" }), "none does")
-	})
-}
 
 func TestFaultsHealWithNoPerson(t *testing.T) {
 	harness.NeedLab(t)
@@ -51,8 +40,8 @@ func TestFaultsHealWithNoPerson(t *testing.T) {
 	t.Log("the leader is cut off")
 	leader := healed()
 	heal := e.Isolate(leader)
-	awaitLeaderAmong(e, others(members, leader))
-	writer.Verify(others(members, leader)...)
+	e.ZK.AwaitLeaderAmong(harness.Others(members, leader))
+	writer.Verify(harness.Others(members, leader)...)
 	heal()
 
 	t.Log("a member starts without DNS")
@@ -93,15 +82,15 @@ func TestANodeIsDrainedOrLosesPower(t *testing.T) {
 		leader = e.ZK.AwaitQuorum(3)
 	}
 	if e.Pod(leader).Spec.NodeName == "node1" {
-		leader = others(members, leader)[0]
+		leader = harness.Others(members, leader)[0]
 	}
 	node := e.Pod(leader).Spec.NodeName
 	number := strings.TrimPrefix(node, "node")
 
 	t.Cleanup(func() { e.Kubectl("uncordon", node) })
 	e.Kubectl("drain", node, "--pod-selector", "pulumi-stateful/app=zk", "--delete-emptydir-data")
-	writer.Verify(others(members, leader)...)
-	second := e.Pod(others(members, leader)[0]).Spec.NodeName
+	writer.Verify(harness.Others(members, leader)...)
+	second := e.Pod(harness.Others(members, leader)[0]).Spec.NodeName
 	t.Cleanup(func() { e.Kubectl("uncordon", second) })
 	output, err := e.TryKubectl("drain", second, "--pod-selector", "pulumi-stateful/app=zk", "--delete-emptydir-data", "--timeout=2s")
 	require.Error(t, err)
@@ -111,8 +100,8 @@ func TestANodeIsDrainedOrLosesPower(t *testing.T) {
 
 	t.Cleanup(func() { harness.Lab(t, "start-node", number) })
 	harness.Lab(t, "stop-node", number)
-	awaitLeaderAmong(e, others(members, leader))
-	writer.Verify(others(members, leader)...)
+	e.ZK.AwaitLeaderAmong(harness.Others(members, leader))
+	writer.Verify(harness.Others(members, leader)...)
 	harness.Lab(t, "start-node", number)
 	e.ZK.AwaitQuorum(3)
 	writer.Verify(members...)

@@ -24,7 +24,7 @@ func TestWithAMajorityOfDisksGoneItWaitsForARebuild(t *testing.T) {
 
 	t.Log("of the two survivors, the higher one lags")
 	heal := e.Isolate("zk-4")
-	awaitLeaderAmong(e, members[:4])
+	e.ZK.AwaitLeaderAmong(members[:4])
 	writer.AwaitProgress()
 	writer.Stop()
 	writer.Find(e.ZK, writer.Acked(), "zk-3")

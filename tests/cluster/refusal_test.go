@@ -18,7 +18,7 @@ func TestWhatWouldCostTheQuorumIsRefused(t *testing.T) {
 	writer, members := e.ZK.Write(""), e.ZK.Members(3)
 	lives := e.Lives(members...)
 	heal := e.Isolate("zk-0")
-	awaitLeaderAmong(e, members[1:])
+	e.ZK.AwaitLeaderAmong(members[1:])
 
 	e.Set("replicas: 1")
 	e.UpFails("zk-0 is down, so 1 members would have no quorum")
@@ -40,8 +40,8 @@ func TestABadEditFailsWithItsCauseAndPuttingItBackHeals(t *testing.T) {
 	e.Up()
 	writer, lives := e.ZK.Write(""), e.Lives("zk-0", "zk-1")
 
-	e.Set(`image: "lab/zookeeper:3.9.99", timeout: 5s`)
-	e.UpFails("cannot pull lab/zookeeper:3.9.99")
+	e.Set(`image: "localhost:1/zookeeper:3.9.99", timeout: 5s`)
+	e.UpFails("cannot pull localhost:1/zookeeper:3.9.99")
 	writer.Verify(e.ZK.Members(3)...)
 
 	e.Set(`image: "` + harness.Image + `", timeout: 4m, settings: {minSessionTimeout: 9000, maxSessionTimeout: 10}`)
@@ -88,7 +88,7 @@ func TestAFullDiskIsRepairedByGrowingIt(t *testing.T) {
 	for i := range 670 {
 		_, err := session.Set("/churn", value, -1)
 		require.NoError(t, err)
-		if i%5 == 0 { // A claim must hold the few seconds of writes between two purges.
+		if i%4 == 0 { // A claim must hold the few seconds of writes between two purges.
 			writer.AwaitProgress()
 		}
 	}

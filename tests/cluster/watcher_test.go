@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -31,7 +32,7 @@ func TestUpSaysWhyItIsStuck(t *testing.T) {
 		"classless": {`storage: [{mountPath: /d}]`, "no storage class is set", "has no default StorageClass"},
 		"rejected":  {`storage: [{mountPath: /d, class: rejecting}]`, "the pool is exhausted", "The provisioner rejects the claim"},
 		"large":     {`resources: {requests: {cpu: 999}}`, "Insufficient cpu", "Lower resources"},
-		"image":     {`image: "lab/missing:1"`, "cannot pull lab/missing:1", "imagePullSecrets"},
+		"image":     {`image: "localhost:1/missing:1"`, "cannot pull localhost:1/missing:1", "imagePullSecrets"},
 		"secret":    {`secretEnv: {X: {fromSecret: absent, key: x}}`, `secret "absent" not found`, "Create what is missing"},
 		"mount": {`podPatch: {spec: {volumes: [{name: v, secret: {secretName: gone}}], containers: [{name: mount, volumeMounts: [{name: v, mountPath: /v}]}]}}`,
 			"pod mount-0 cannot mount a volume", `secret "gone" not found`},
@@ -48,6 +49,7 @@ func TestUpSaysWhyItIsStuck(t *testing.T) {
 	for _, fault := range faults {
 		up.Await(fault.cause, fault.remedy)
 	}
+	t.Log(regexp.MustCompile(`StatefulSet \w+ creating \(\d+s\) warning: (claim|pod|container|StatefulSet) `).FindAllString(up.Output(), -1))
 	assert.Regexp(t, `StatefulSet crash .*warning: container crash of pod crash-0`, up.Output(), "it is said on the resource")
 	select {
 	case <-up.Done():

@@ -69,17 +69,26 @@ func NeedLab(t testing.TB) {
 	}
 }
 
+// Command runs a command that must succeed, in a directory and with more variables.
+func Command(t testing.TB, dir string, env []string, args ...string) string {
+	t.Helper()
+	command := exec.Command(args[0], args[1:]...)
+	command.Dir, command.Env = dir, append(os.Environ(), env...)
+	output, err := command.CombinedOutput()
+	require.NoError(t, err, "%s: %s", args, output)
+	return strings.TrimSpace(string(output))
+}
+
 // Lab runs a command of the lab's, such as stop-node.
 func Lab(t testing.TB, args ...string) {
 	t.Helper()
-	output, err := exec.Command(filepath.Join(Root, "tests", "lab", "cluster"), args...).CombinedOutput()
-	require.NoError(t, err, "%s", output)
+	Command(t, Root, nil, append([]string{filepath.Join(Root, "tests", "lab", "cluster")}, args...)...)
 }
 
 // Eventually polls until check passes.
 func Eventually(t testing.TB, what string, check func() error) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); ; time.Sleep(300 * time.Millisecond) {
+	for deadline := time.Now().Add(Patience); ; time.Sleep(200 * time.Millisecond) {
 		err := check()
 		if err == nil {
 			return

@@ -11,7 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func (s *Stack) command(args ...string) *exec.Cmd {
+// Command prepares a pulumi command for the stack.
+func (s *Stack) Command(args ...string) *exec.Cmd {
 	command := exec.Command("pulumi", append(args, "--non-interactive")...)
 	command.Dir, command.Env = s.Dir, append(os.Environ(), "PULUMI_STACK=test")
 	for key, value := range s.Env {
@@ -22,7 +23,7 @@ func (s *Stack) command(args ...string) *exec.Cmd {
 
 // TryPulumi runs a command that the Automation API has no call for.
 func (s *Stack) TryPulumi(args ...string) (string, error) {
-	output, err := s.command(args...).CombinedOutput()
+	output, err := s.Command(args...).CombinedOutput()
 	return string(output), err
 }
 
@@ -45,7 +46,7 @@ type Process struct {
 
 // Start begins an update and returns at once.
 func (s *Stack) Start() *Process {
-	p := &Process{stack: s, command: s.command("up", "--yes", "--skip-preview"), log: filepath.Join(s.T.TempDir(), "up.log"), done: make(chan struct{})}
+	p := &Process{stack: s, command: s.Command("up", "--yes", "--skip-preview", "--parallel=32"), log: filepath.Join(s.T.TempDir(), "up.log"), done: make(chan struct{})}
 	log, err := os.Create(p.log)
 	require.NoError(s.T, err)
 	defer log.Close()

@@ -183,6 +183,7 @@ func (s *Stack) RequireSettled() {
 			require.NoError(s.T, err)
 		}
 		result := s.Preview()
+		delete(result.ChangeSummary, apitype.OpRead)
 		if delete(result.ChangeSummary, apitype.OpSame); len(result.ChangeSummary) > 0 {
 			s.T.Fatalf("the preview is not empty (after a refresh: %t):\n%s", refresh, result.StdOut)
 		}

@@ -114,6 +114,19 @@ func (z ZooKeeper) AwaitQuorum(n int) (leader string) {
 	return leader
 }
 
+// AwaitLeaderAmong waits until one of the pods leads.
+func (z ZooKeeper) AwaitLeaderAmong(pods []string) {
+	z.T.Helper()
+	Eventually(z.T, "one of the others leads", func() error {
+		return Expect(slices.ContainsFunc(pods, func(pod string) bool { return z.Mode(pod) == "leader" }), "none does")
+	})
+}
+
+// Others returns all pods but one.
+func Others(all []string, one string) []string {
+	return slices.DeleteFunc(slices.Clone(all), func(pod string) bool { return pod == one })
+}
+
 type quiet struct{}
 
 func (quiet) Printf(string, ...any) {}

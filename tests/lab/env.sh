@@ -2,7 +2,9 @@
 # shellcheck shell=bash disable=SC2034
 
 LAB=${LAB:-/var/tmp/pulumi-stateful-lab}
-RUN=$LAB/run
+# A second lab on one machine needs a name of its own, for its network namespaces and its state.
+LAB_NAME=${LAB_NAME:-stateful}
+RUN=$LAB/run${LAB_NAME#stateful}
 HERE=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 # A pulumi that is already on PATH wins; the lab's Kubernetes and linters win over older ones.
 export LAB PATH=$LAB/k8s/bin:$LAB/lint/bin:$PATH:$LAB/bin:/usr/sbin:/sbin

@@ -34,6 +34,13 @@ control_plane() {
 	wait
 }
 
+import_images() {
+	local image
+	for image in "$LAB"/images/*.tar; do
+		[ "$1/${image##*/}.imported" -nt "$image" ] || { ctr -n k8s.io images import "$image" && touch "$1/${image##*/}.imported"; }
+	done
+}
+
 node() {
 	local n=$1 home=$RUN/node$1
 	hostname "node$n"
@@ -76,8 +83,8 @@ node() {
 	CONF
 	daemon containerd --config /run/containerd.toml
 	await ctr version
-	[ -e "$home/imported" ] || for image in "$LAB"/images/*.tar; do ctr -n k8s.io images import "$image"; done
-	touch "$home/imported"
+	import_images "$home"
+	while sleep 2; do import_images "$home"; done &
 	daemon kubelet --config /run/kubelet.yaml --kubeconfig "$KUBECONFIG" --node-ip "10.99.0.1$n" \
 		--node-labels "topology.kubernetes.io/zone=zone$n"
 	daemon kube-proxy --kubeconfig "$KUBECONFIG" --cluster-cidr 10.244.0.0/16 \

@@ -3,19 +3,20 @@
 
 archive() { echo "$LAB/images/${1//[\/:]/-}.tar"; }
 
-# pack ROOTFS NAME CONFIG: writes ROOTFS as a one-layer image.
+# pack ROOTFS NAME CONFIG [NAME CONFIG]...: writes ROOTFS as one-layer images, in the first's archive.
 pack() {
-	local work digest
-	work=$(mktemp -d "$LAB/src/pack.XXXXXX")
+	local work digest target n=0
+	work=$(mktemp -d "$LAB/src/pack.XXXXXX") target=$(archive "$2")
 	tar -C "$1" --numeric-owner -cf "$work/layer.tar" .
 	digest=$(sha256sum "$work/layer.tar" | cut -d' ' -f1)
-	jq -n --argjson config "$3" --arg layer "sha256:$digest" --arg arch "$(dpkg --print-architecture)" \
-		'{architecture: $arch, os: "linux", config: $config, rootfs: {type: "layers", diff_ids: [$layer]}}' \
-		>"$work/config.json"
-	jq -n --arg name "$2" '[{Config: "config.json", RepoTags: [$name], Layers: ["layer.tar"]}]' \
-		>"$work/manifest.json"
-	tar -C "$work" -cf "$work/image" manifest.json config.json layer.tar
-	mv "$work/image" "$(archive "$2")"
+	for ((n = 2; n < $#; n += 2)); do
+		jq -n --argjson config "${*:n+1:1}" --arg layer "sha256:$digest" --arg arch "$(dpkg --print-architecture)" \
+			'{architecture: $arch, os: "linux", config: $config, rootfs: {type: "layers", diff_ids: [$layer]}}' \
+			>"$work/$n.json"
+		jq -n --arg name "${!n}" --arg config $n.json '{Config: $config, RepoTags: [$name], Layers: ["layer.tar"]}'
+	done | jq -s . >"$work/manifest.json"
+	(cd "$work" && tar -cf image -- *.json layer.tar)
+	mv "$work/image" "$target"
 	rm -rf "$work"
 }
 
@@ -58,6 +59,29 @@ zookeeper_image() {
 	rm -rf "$root"
 }
 
+# Stand-ins for the images that the examples name. They share one layer, which loads faster.
+example_images() {
+	local root=$LAB/src/examples env='"Env": ["PATH=/usr/sbin:/usr/bin:/sbin:/bin:/usr/lib/postgresql/15/bin"]'
+	debian "$root" bookworm nginx-light,mariadb-server,patroni,python3-kazoo,postgresql-15
+	rm "$root/etc/nginx/sites-enabled/default"
+	cp "$HERE/image/mariadb.sh" "$root/"
+	chroot "$root" useradd --uid 1000 patroni
+	pack "$root" lab/nginx:1 "{$env, \"Cmd\": [\"nginx\", \"-g\", \"daemon off;\"]}" \
+		lab/mariadb:1 "{$env, \"Cmd\": [\"sh\", \"/mariadb.sh\"]}" lab/patroni:1 "{$env}"
+	rm -rf "$root"
+}
+
+# It is packed again whenever its source has changed.
+controller_image() {
+	local root=$LAB/src/controller
+	mkdir -p "$root"
+	go build -C "$HERE/../../examples/platform/controller" -ldflags '-s -w' -o "$LAB/src/controller.new" .
+	[ ! -e "$(archive lab/controller:1)" ] || ! cmp -s "$LAB/src/controller.new" "$root/controller" || return 0
+	cp "$LAB/src/controller.new" "$root/controller"
+	{ ldd "$root/controller" || true; } | grep -o '/[^ ]*' | xargs -r cp --parents -t "$root"
+	pack "$root" lab/controller:1 '{"Entrypoint": ["/controller"]}'
+}
+
 # image NAME BUILDER...
 image() { [ -e "$(archive "$1")" ] || step "the image $1" "${@:2}"; }
 
@@ -66,4 +90,7 @@ images() {
 	image lab/pause:1 busybox_images
 	image lab/zookeeper:3.9.3 zookeeper_image trixie 3.9.3
 	image lab/zookeeper:3.8.0 zookeeper_image bookworm 3.8.0
+	[ "${LAB_IMAGES:-}" = all ] || return 0
+	image lab/nginx:1 example_images
+	step "the image lab/controller:1" controller_image
 }

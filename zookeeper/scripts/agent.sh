@@ -19,7 +19,7 @@ serve_status() {
 serve_orders() {
 	mkfifo "$RUN/orders"
 	# shellcheck disable=SC2094
-	while true; do take_order <"$RUN/orders" | "${LISTEN[@]}" -w 120 "$ORDER_PORT" >"$RUN/orders" || sleep 0.2; done
+	while true; do take_order <"$RUN/orders" | "${LISTEN[@]}" -w 600 "$ORDER_PORT" >"$RUN/orders" || sleep 0.2; done
 }
 
 # Hands an order to the main loop, which alone changes the member's data, and only with the JVM
@@ -31,17 +31,17 @@ interrupt() {
 }
 
 take_order() {
-	local challenge signature verb bytes now
+	local challenge signature verb number now
 	challenge=$(</proc/sys/kernel/random/uuid)
 	echo "$challenge"
-	read -r -n 200 signature verb bytes && [[ $signature == "$(sign "$challenge" "$verb" "$bytes")" ]] || return 0
+	read -r -n 200 signature verb number && [[ $signature == "$(sign "$challenge" "$verb" "$number")" ]] || return 0
 	read -r now _ <"$RUN/status"
 	case $verb:$now in
-	position:bitnami) position "$BITNAMI" "$(bitnami_logs)" ;;
-	position:running) position "$HOME_DIR/version-2" "$LOG_DIR/version-2" ;;
-	dump:running) dump | cipher -e ;;
-	deliver:empty) receive "$bytes" 2>&1 && echo ok ;;
-	found:empty | restore:empty | adopt:bitnami | release:bitnami | discard:running | lead:running)
+	position:bitnami | dump:bitnami) $verb "$BITNAMI" "$(bitnami_logs)" ;;
+	position:running | dump:running) $verb "$HOME_DIR/version-2" "$LOG_DIR/version-2" ;;
+	deliver:empty) head -c "$number" | receive 2>&1 && echo ok ;;
+	fetch:*) order "$number" dump | receive 2>&1 && echo ok ;;
+	found:empty | restore:empty | adopt:bitnami | release:bitnami | discard:running | discard:torn | lead:running)
 		interrupt "$verb"
 		while [[ -e $RUN/order ]]; do sleep 0.05; done
 		cat "$RUN/answer"
@@ -50,16 +50,20 @@ take_order() {
 	esac
 }
 
-# The logs are read after the snapshot, so they reach past its end.
+# dump SNAPSHOTS LOGS. The logs are read after the snapshot, so they reach past its end. tar fails
+# with 1 for a log that grew meanwhile; anything worse must not pass for a whole archive.
 dump() {
-	local snapshot logs
-	snapshot=$(complete_snapshots "$HOME_DIR/version-2" | tail -n 1)
-	mapfile -t logs < <(logs_since "$LOG_DIR/version-2" "$snapshot")
-	tar -c -C "$HOME_DIR/version-2" acceptedEpoch "${snapshot##*/}" -C "$LOG_DIR/version-2" "${logs[@]##*/}" 2>/dev/null | gzip -1
+	local snapshot logs epoch=("$1"/acceptedEpoc[h])
+	snapshot=$(complete_snapshots "$1" | tail -n 1)
+	mapfile -t logs < <(logs_since "$2" "$snapshot")
+	{
+		tar -c --warning=no-file-changed -C "$1" "${epoch[@]##*/}" "${snapshot##*/}" -C "$2" "${logs[@]##*/}" | gzip -1
+		((PIPESTATUS[0] < 2)) || echo broken
+	} | cipher -e
 }
 
 receive() {
 	rm -rf "$INCOMING" && mkdir -p "$INCOMING/partial" &&
-		head -c "$1" | cipher -d | tar -xzm --no-same-permissions --no-overwrite-dir -C "$INCOMING/partial" &&
+		cipher -d | gzip -d | tar -xm --no-same-permissions -C "$INCOMING/partial" &&
 		sync -f "$INCOMING" && mv "$INCOMING/partial" "$INCOMING/backup"
 }

@@ -20,7 +20,7 @@ choose_source() {
 
 check() {
 	local server
-	mkdir -p $SCRATCH/version-2 && tar -xzf "$file.partial" -C $SCRATCH/version-2 || return 1
+	mkdir -p $SCRATCH/version-2 && gzip -d <"$file.partial" | tar -x -C $SCRATCH/version-2 || return 1
 	printf '%s\n' dataDir=$SCRATCH clientPort=2181 clientPortAddress=127.0.0.1 admin.enableServer=false >$SCRATCH/zoo.cfg
 	SERVER_JVMFLAGS="@$SCRIPTS/jvm.flags" zkServer.sh start-foreground $SCRATCH/zoo.cfg >$SCRATCH/output 2>&1 &
 	server=$!

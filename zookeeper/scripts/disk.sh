@@ -93,35 +93,32 @@ clear_disk() {
 new_epoch() {
 	local now=$((EPOCHSECONDS - 1700000000)) known
 	known=$(number_in "$1/acceptedEpoch")
-	echo $((now > known ? now : known))
+	echo $((now > known ? now : known + 1))
+}
+
+# alone DIRECTORY EPOCH: stores a membership of one, at a version that no older config overrides.
+# The founder is always member 0: ZooKeeper does not log in to a lower id that has no vote yet.
+alone() {
+	put "$1/version-2/acceptedEpoch" <<<"$2" && rm -f "$1/zoo.cfg.dynamic.next" &&
+		server_lines 1 | store_membership "$1" "$(printf %x $(($2 << 32)))"
 }
 
 found_empty() {
-	rm -rf $INCOMING && clear_disk &&
-		put "$HOME_DIR/version-2/currentEpoch" <<<0 &&
-		put "$HOME_DIR/version-2/acceptedEpoch" <<<"$(new_epoch /)" &&
-		server_lines "$ID" | store_membership "$HOME_DIR" && touch "$LOG_DIR/initialize"
+	rm -rf $INCOMING && clear_disk && put "$HOME_DIR/version-2/currentEpoch" <<<0 &&
+		alone "$HOME_DIR" "$(new_epoch /)" && touch "$LOG_DIR/initialize"
 }
 
-# found_from SNAPSHOTS LOGS: founds an ensemble of one on a copy. The last rename commits it.
+# found_from SNAPSHOTS LOGS: founds an ensemble on a copy. The last rename commits it.
 found_from() {
 	local draft=$INCOMING/draft logs=$LOG_DIR/version-2 epoch file
 	[[ $LOG_ROOT != /data ]] || logs=$draft/version-2
 	epoch=$(new_epoch "$1")
-	rm -rf "$HOME_DIR" "$LOG_DIR" $draft && mkdir -p $draft/version-2 "$logs" || return 1
 	# Until then, epoch 0 marks whatever has reached the log claim as worthless.
-	mkdir -p "$HOME_DIR/version-2" && put "$HOME_DIR/version-2/currentEpoch" <<<0 || return 1
+	clear_disk && put "$HOME_DIR/version-2/currentEpoch" <<<0 && rm -rf $draft && mkdir -p $draft/version-2 || return 1
 	for file in $(in_order "$1" snapshot); do cp "$file" $draft/version-2/ || return 1; done
 	for file in $(in_order "$2" log); do cp "$file" "$logs/" || return 1; done
-	echo "$epoch" | tee $draft/version-2/acceptedEpoch >$draft/version-2/currentEpoch &&
-		echo "$ID" >$draft/myid && server_lines "$ID" | store_membership $draft &&
+	echo "$epoch" >$draft/version-2/currentEpoch && echo "$ID" >$draft/myid && alone $draft "$epoch" &&
 		sync -f "$logs" $draft && rm -rf "$HOME_DIR" && mv $draft "$HOME_DIR" && sync /data && rm -rf $INCOMING
-}
-
-# Makes this member's data an ensemble of one.
-lead_alone() {
-	put "$HOME_DIR/version-2/acceptedEpoch" <<<"$(new_epoch "$HOME_DIR/version-2")" &&
-		rm -f "$HOME_DIR/zoo.cfg.dynamic.next" && server_lines "$ID" | store_membership "$HOME_DIR"
 }
 
 # ZooKeeper purges once an hour at most, which a busy ensemble outruns on a small claim.

@@ -143,11 +143,12 @@ sign() { { printf '%s\n' "$*" && cat "$SECRETS/password"; } | sha256sum | cut -c
 # cipher -e|-d: data between pods is encrypted with or without TLS.
 cipher() { openssl enc "$1" -aes-256-ctr -pbkdf2 -pass "file:$SECRETS/password"; }
 
-# order ID VERB [BYTES]: gives a member an order, with BYTES from stdin, and prints its answer.
+# order ID VERB [NUMBER]: gives a member an order and prints its answer. With deliver, NUMBER bytes
+# follow from stdin.
 order() (
 	exec 3<>"/dev/tcp/$(host_of "$1")/$ORDER_PORT" && read -r -t 10 -u 3 challenge || exit 1
 	echo "$(sign "$challenge" "$2" "${3:-0}") $2 ${3:-0}" >&3
-	(($# < 3)) || cat >&3
+	[[ $2 != deliver ]] || cat >&3
 	cat <&3
 ) 2>/dev/null
 

@@ -74,8 +74,9 @@ carry_out() {
 		;;
 	adopt:bitnami) found_from "$BITNAMI" "$(bitnami_logs)" && touch /data/stateful.adopted ;;
 	release:bitnami) touch /data/stateful.adopted ;;
-	discard:data) set_aside ;;
-	lead:data) lead_alone ;;
+	reconsider:*) ;;
+	discard:data | discard:torn | discard:empty) [[ $disk == empty ]] || set_aside ;;
+	lead:data) alone "$HOME_DIR" "$(new_epoch "$HOME_DIR/version-2")" ;;
 	*) echo "cannot $1 a disk that is $disk" && return 1 ;;
 	esac
 }
@@ -86,6 +87,9 @@ obey() {
 	verb=$(<"$RUN/order")
 	announce starting
 	answer=$(carry_out "$verb" 2>&1) && answer=ok
+	# The next order may follow at once, and is judged by the state.
+	examine_disk
+	[[ $disk != empty || $verb == found ]] || announce empty
 	log "order $verb: $answer"
 	echo "${answer:-failed}" >"$RUN/answer" && rm "$RUN/order"
 	[[ $answer == ok ]] && among "$verb" found restore adopt lead
@@ -94,6 +98,7 @@ obey() {
 # ZooKeeper does nothing on SIGTERM but linger with its sockets open, which delays the election.
 trap '[[ ! -e $RUN/jvm ]] || kill -KILL "$(<"$RUN/jvm")"; exit 0' TERM INT
 rm -rf "${RUN:?}"/*
+mkfifo "$RUN/never" # The probe pauses by reading from it.
 announce starting
 serve_status &
 serve_orders &

@@ -1,5 +1,5 @@
-# Changes the membership one voter at a time. Each step starts from the leader's own word and
-# names the version that it read, so a step that is repeated or raced does no harm.
+# Changes the membership one voter at a time, keeping the voters 1 to n. Each step starts from the
+# leader's own word and names the version that it read, so one that is repeated or raced does no harm.
 # shellcheck shell=bash disable=SC2154
 
 # want VOTERS OBSERVERS

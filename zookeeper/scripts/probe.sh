@@ -1,19 +1,26 @@
 # probe.sh ready|live. Only builtins run here, so a probe starts no process of its own.
 # shellcheck shell=bash
 
-answer=
 ask() {
-	exec 3<>/dev/tcp/127.0.0.1/2181 && printf %s "$1" >&3 && IFS= read -r -d '' -t 4 -u 3 answer
+	answer=
+	exec 3<>/dev/tcp/127.0.0.1/2181 && printf %s "$1" >&3 && IFS= read -r -d '' -t 2 -u 3 answer
 	[[ $answer ]]
 } 2>/dev/null
 
+# A leader also syncs servers that it does not list, so serving is not enough.
+is_member() { ask conf && [[ $answer =~ serverId=([0-9]+) && $answer == *"server.${BASH_REMATCH[1]}="* ]]; }
+
 case $1 in
 ready)
-	# A leader also syncs servers that it does not list, so serving is not enough.
-	if ! ask conf || [[ ! $answer =~ serverId=([0-9]+) ]]; then
-		echo "not serving: $(</stateful/run/status)" && exit 1
-	fi
-	[[ $answer == *"server.${BASH_REMATCH[1]}="* ]] || { echo "serving, but not yet a member" && exit 1; }
+	# Until it first passes it keeps asking, so that a roll does not wait for the next period.
+	until is_member; do
+		if [[ -e /stateful/run/was-ready ]] || ((SECONDS >= 3)); then
+			echo "not a serving member: $(</stateful/run/status)"
+			exit 1
+		fi
+		read -r -t 0.1 <>/stateful/run/never
+	done
+	: >/stateful/run/was-ready
 	;;
 live)
 	# The port answers only once the data is loaded. Until it first has, any wait is allowed.

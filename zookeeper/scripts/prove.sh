@@ -23,21 +23,26 @@ stop_if_broken() {
 	done
 }
 
-# give ID VERB
+# give ID VERB [NUMBER]
 give() {
 	local answer
 	log "telling $(pod_of "$1") to $2"
-	answer=$(order "$1" "$2")
-	[[ $answer != "no backup"* ]] || stop "restore is set, but its Job ran for an earlier founding. Name the file anew, for example in full in place of latest."
+	answer=$(order "$@")
+	[[ $answer != "no backup"* || $ADOPT ]] || stop "restore is set, but its Job ran for an earlier founding. Name the file anew, for example in full in place of latest."
 	[[ $answer != *"No space left"* ]] || stop "The data does not fit $(pod_of "$1")'s claim. Raise storage.size."
-	[[ $answer == ok ]] || waiting "$(pod_of "$1") answered: ${answer:-nothing}"
+	[[ $answer == ok ]] || { waiting "$(pod_of "$1") answered: ${answer:-nothing}" && return 1; }
 }
 
 adopt() {
 	local id best
 	for id; do [[ ${detail[id]} == *"(no log)" ]] || best=$id; done
 	[[ ${best:-} ]] || stop "The chart's claims hold snapshots but no log. If it had dataLogDir, set storage.logSize to the size of its data-log claims."
-	best=$(newest "$@") && give "$best" adopt
+	best=$(newest "$@") || return
+	if ((best == 1)); then
+		give 1 adopt
+	else
+		give 1 fetch "$best" && { [[ ${state[1]} == empty ]] || give 1 release; } && give 1 restore
+	fi
 }
 
 # Founding needs the word of every member: silence never means empty.

@@ -1,6 +1,6 @@
-# Run by a person, in any member, when a majority of the disks is gone. The member with the latest
-# data becomes an ensemble of one, and the others join it. It refuses unless every voter answers
-# and too few have data to elect a leader, so it cannot fire twice.
+# Run by a person, in any member, when a majority of the disks is gone. Member 0 takes the latest
+# data and becomes an ensemble of one, and the others join it. It refuses unless every
+# member answers and too few have data to elect a leader, so it cannot fire twice.
 # shellcheck shell=bash source-path=SCRIPTDIR
 . "${0%/*}/ensemble.sh"
 . "$SCRIPTS/session.sh"
@@ -11,7 +11,11 @@ refuse() {
 	exit 1
 }
 
-must() { [[ $(order "$1" "$2") == ok ]] || refuse "$(pod_of "$1") did not $2; run this again"; }
+must() {
+	local answer
+	answer=$(order "$@")
+	[[ $answer == ok ]] || refuse "$(pod_of "$1") did not $2 (${answer:-no answer}); run this again"
+}
 
 # count FIRST-ID: every member has a Service, whether or not its pod runs.
 count() {
@@ -33,9 +37,15 @@ size=${stored_voters[best]}
 	refuse "a majority of the disks is intact, so the ensemble heals by itself. See why it has no leader in the members' logs."
 
 log "rebuilding from $(pod_of "$best"). Writes that reached only the lost disks are gone."
-for id in $(in_state running "${wanted[@]}"); do [[ $id == "$best" ]] || must "$id" discard; done
-must "$best" lead
-until find_leader "$best" && converge; do
+if ((best == 1)); then
+	must 1 lead
+else
+	must 1 fetch "$best"
+	[[ ${state[1]} == empty ]] || must 1 discard
+	must 1 restore
+fi
+for id in $(in_state running "${wanted[@]:1}"); do must "$id" discard; done
+until find_leader 1 && converge; do
 	((SECONDS < 1800)) || refuse "the members did not all join. Change recheck and run pulumi up."
 	sleep 0.3
 done

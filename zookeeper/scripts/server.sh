@@ -1,13 +1,16 @@
 # Configures and runs the JVM.
 # shellcheck shell=bash disable=SC2154
 
-# Later lines win, so the user's settings follow the default that depends on the claim.
+# A sixteenth of the claim goes between two snapshots. Preallocation counts towards that, so it must
+# be far less. Later lines win, so the user's settings override both.
 write_config() {
-	local dynamic file
+	local dynamic file between
 	dynamic=$(dynamic_file)
 	for file in "$HOME_DIR"/zoo.cfg.dynamic.[0-9a-f]*; do [[ $file == "$dynamic" ]] || rm -f "$file"; done
+	between=$(($(df -k --output=size "$LOG_ROOT" | tail -n 1) / 16))
 	{
-		df -k --output=size "$LOG_ROOT" | awk 'NR == 2 { printf "snapSizeLimitInKb=%d\n", ($1 < 2^26 ? $1 : 2^26) / 16 }'
+		echo "snapSizeLimitInKb=$((between < 4194304 ? between : 4194304))"
+		echo "preAllocSize=$((between / 8 < 65536 ? between / 8 : 65536))"
 		cat "$SCRIPTS/zoo.cfg"
 		printf '%s\n' "dataDir=$HOME_DIR" "dataLogDir=$LOG_DIR" "peerType=$ROLE" "dynamicConfigFile=$dynamic"
 	} | put "$HOME_DIR/zoo.cfg"

@@ -1,0 +1,48 @@
+# KUBECONFIG_FILE and IMAGE choose a cluster of your own in place of the lab. See docs/testing.md.
+export KUBECONFIG_FILE IMAGE
+export LAB ?= /var/tmp/pulumi-stateful-lab
+export PATH := $(LAB)/lint/bin:$(PATH):$(LAB)/bin
+
+MODULES := . examples/platform/controller
+SOAK ?= 30m
+RUN ?= .
+
+.PHONY: up down test lint unit cluster soak bench fuzz generate modules linters
+
+up: modules
+	@KEEP=1 tests/lab/with-cluster tests/lab/demo up
+
+down:
+	@tests/lab/demo down
+
+test: lint unit cluster
+
+lint: modules linters
+	for module in $(MODULES); do (cd $$module && go vet ./... && golangci-lint run) || exit 1; done
+	shellcheck -x $$(git ls-files '*.sh' .ci/run; git grep -lI '^#!/.*sh$$' tests/lab)
+	actionlint examples/ci/pulumi.yml
+
+unit: modules linters
+	go test ./...
+
+cluster: modules
+	LAB_IMAGES=all tests/lab/with-cluster go test ./tests/cluster -count 1 -parallel 4 -timeout 80m -v -run '$(RUN)'
+
+soak: modules
+	SOAK=$(SOAK) tests/lab/with-cluster go test ./tests/soak -count 1 -timeout 0 -v -run '$(RUN)'
+
+bench: modules
+	tests/lab/with-cluster go test ./tests/bench -run '^$$' -bench '$(RUN)' -benchtime 1x -timeout 0
+
+fuzz:
+	go test ./tests -run '^$$' -fuzz FuzzStackFile -fuzztime 5m
+
+generate:
+	go test ./tests -update
+
+# Nothing can be downloaded from inside the lab.
+modules:
+	@for module in $(MODULES); do (cd $$module && go mod download) || exit 1; done
+
+linters:
+	@tests/lab/install linters

@@ -1,0 +1,51 @@
+# Copy to .github/workflows/.
+name: pulumi
+on:
+  pull_request:
+  push:
+    branches: [main]
+  schedule:
+    - cron: "17 6 * * *"
+permissions:
+  contents: read
+env:
+  PULUMI_BACKEND_URL: ${{ vars.PULUMI_BACKEND_URL }}
+jobs:
+  # Needs no secret, so it runs for forks too.
+  validate:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with: {go-version-file: go.mod}
+      - run: go run ./cmd/validate Pulumi.*.yaml
+
+  pulumi:
+    needs: validate
+    if: github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository
+    runs-on: ubuntu-latest
+    # Each environment has a KUBECONFIG of its own, bound to the Role of that name.
+    environment: ${{ github.event_name == 'push' && 'deploy' || 'preview' }}
+    concurrency:
+      group: pulumi-${{ github.event_name }}-${{ github.ref }}
+      cancel-in-progress: false
+    env:
+      PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
+      PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with: {go-version-file: go.mod}
+      - uses: pulumi/actions@v6
+      - name: Write the kubeconfig
+        env:
+          CONTENT: ${{ secrets.KUBECONFIG }}
+        run: |
+          printenv CONTENT >"$RUNNER_TEMP/kubeconfig"
+          echo "KUBECONFIG=$RUNNER_TEMP/kubeconfig" >>"$GITHUB_ENV"
+      - if: github.event_name == 'pull_request'
+        run: pulumi preview --stack prod --diff
+      - if: github.event_name == 'push'
+        run: pulumi up --stack prod --yes
+      - if: github.event_name == 'schedule'
+        run: pulumi preview --stack prod --refresh --diff --expect-no-changes

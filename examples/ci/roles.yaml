@@ -1,0 +1,32 @@
+# Apply in the stack's namespace, and set createNamespace: false on its entries.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: stateful-preview}
+rules:
+  # A drift check reads every object, the generated Secrets included.
+  - {apiGroups: [""], resources: [configmaps, persistentvolumeclaims, secrets, services], verbs: [get]}
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [get]}
+  - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [get]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get]}
+  - {apiGroups: [monitoring.coreos.com], resources: [prometheusrules, servicemonitors], verbs: [get]}
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: stateful-deploy}
+rules:
+  - {apiGroups: [""], resources: [configmaps, secrets, services], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [monitoring.coreos.com], resources: [prometheusrules, servicemonitors], verbs: [get, list, watch, create, patch, delete]}
+  # A claim is never deleted.
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, list, watch, create, patch]}
+  # The watcher deletes a broken pod whose template has been corrected.
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  - {apiGroups: [""], resources: [events], verbs: [list, watch]}
+  # OpenShift asks for this before a ConfigMap may own a Job.
+  - {apiGroups: [""], resources: [configmaps/finalizers], verbs: [update]}

@@ -1,0 +1,2 @@
+name: platform
+runtime: go

@@ -1,0 +1,2 @@
+name: shards
+runtime: go

@@ -1,0 +1,2 @@
+name: two-clusters
+runtime: go

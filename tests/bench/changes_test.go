@@ -1,0 +1,148 @@
+package bench
+
+import (
+	_ "embed"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pulumistateful/pulumi-stateful/tests/harness"
+)
+
+//go:embed baseline.yaml
+var baseline string
+
+const tunedFlags = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+
+func applyBaseline(z harness.ZooKeeper, flags string, connections int) {
+	z.Apply(strings.NewReplacer("$IMAGE", harness.Image, "$FLAGS", flags, "$CONNECTIONS", strconv.Itoa(connections)).Replace(baseline))
+	z.AwaitRollout("zk")
+}
+
+func up(s *harness.Stack) string { return s.Pulumi("up", "--yes", "--skip-preview") }
+
+func remove(n *harness.Namespace) {
+	n.Kubectl("delete", "statefulsets", "--all", "--cascade=foreground")
+}
+
+// faults takes the measures that are the same for both.
+func faults(r *report, who string, z harness.ZooKeeper, roll func()) {
+	r.add(who+"idle memory, MiB", idleMemory(z))
+	writer := z.Write("")
+	defer writer.Stop()
+	stall := func(name string, do func(leader string)) {
+		leader := z.AwaitQuorum(3)
+		writer.TakeStall()
+		do(leader)
+		z.AwaitQuorum(3)
+		r.add(who+"stall "+name+", s", writer.TakeStall().Seconds())
+	}
+	stall("in a roll", func(string) { r.time(who+"roll", roll) })
+	stall("when the leader is deleted", func(leader string) { z.DeletePods(leader) })
+	stall("when all are deleted", func(string) { z.DeletePods(z.Members(3)...) })
+}
+
+// idleMemory is the anonymous memory of every process in a member, which leaves out shared files.
+func idleMemory(z harness.ZooKeeper) float64 {
+	kib, err := strconv.ParseFloat(z.Exec("zk-1", `cat /proc/[0-9]*/smaps_rollup 2>/dev/null | awk '/^Pss_Anon/ {sum += $2} END {print sum}'`), 64)
+	require.NoError(z.T, err)
+	return kib / 1024
+}
+
+func BenchmarkChanges(b *testing.B) {
+	harness.NeedLab(b)
+	r := newReport(b)
+	for range rounds() {
+		z := harness.ZooKeeper{Namespace: harness.NewNamespace(b), Set: "zk"}
+		z.Create("privileged")
+		r.time("baseline install", func() { applyBaseline(z, tunedFlags, 300) })
+		faults(r, "baseline ", z, func() { applyBaseline(z, tunedFlags, 301) })
+		remove(z.Namespace)
+
+		e := harness.NewEnsemble(b, "")
+		began := time.Now()
+		r.time("install", func() { up(e.Stack) })
+		phases(r, e, began, time.Now())
+		faults(r, "", e.ZK, func() {
+			e.Set("settings: {maxClientCnxns: 301}")
+			up(e.Stack)
+		})
+		writer := e.ZK.Write("")
+		for _, size := range []int{5, 3} {
+			name := fmt.Sprintf("resize to %d", size)
+			e.Set(fmt.Sprint("replicas: ", size))
+			r.time(name, func() { up(e.Stack) })
+			r.add("stall in "+name+", s", writer.TakeStall().Seconds())
+		}
+		writer.Stop()
+		remove(e.Namespace)
+	}
+	r.ratio("install, s", "baseline install, s", "2.5")
+	r.ratio("resize to 5, s", "baseline install, s", "2.5")
+	r.ratio("resize to 3, s", "baseline install, s", "2.5")
+	for _, measure := range [][2]string{{"roll, s", "2"}, {"stall in a roll, s", "1.1"}, {"stall when the leader is deleted, s", "1.25"},
+		{"stall when all are deleted, s", "1.25"}, {"idle memory, MiB", "1.25"}} {
+		r.ratio(measure[0], "baseline "+measure[0], measure[1])
+	}
+}
+
+// perSecond runs 32 clients, spread over the members.
+func perSecond(z harness.ZooKeeper, period time.Duration, do func(*zk.Conn, string) error) float64 {
+	var count atomic.Int64
+	var running sync.WaitGroup
+	sessions := make([]*zk.Conn, 32)
+	for i := range sessions {
+		sessions[i] = z.Client("pod/" + z.Member(i%3))
+	}
+	end := time.Now().Add(period)
+	for i, session := range sessions {
+		running.Go(func() {
+			defer session.Close()
+			for time.Now().Before(end) {
+				if err := do(session, fmt.Sprintf("/load/0/%d", i+1)); err != nil {
+					z.T.Error(err)
+					return
+				}
+				count.Add(1)
+			}
+		})
+	}
+	running.Wait()
+	return float64(count.Load()) / period.Seconds()
+}
+
+var (
+	value = make([]byte, 100)
+	write = func(session *zk.Conn, path string) error { _, err := session.Set(path, value, -1); return err }
+	read  = func(session *zk.Conn, path string) error { _, _, err := session.Get(path); return err }
+)
+
+// The two ensembles are warmed up, and then loaded in turn while the other idles.
+func BenchmarkThroughput(b *testing.B) {
+	harness.NeedLab(b)
+	r := newReport(b)
+	stock, e := harness.ZooKeeper{Namespace: harness.NewNamespace(b), Set: "zk"}, harness.NewEnsemble(b, "")
+	stock.Create("privileged")
+	applyBaseline(stock, "", 300)
+	up(e.Stack)
+	for _, z := range []harness.ZooKeeper{stock, e.ZK} {
+		z.Fill("/load", 40, len(value))
+		perSecond(z, 30*time.Second, write)
+		perSecond(z, 10*time.Second, read)
+	}
+	for range rounds() {
+		r.add("baseline writes a second", perSecond(stock, 4*time.Second, write))
+		r.add("writes a second", perSecond(e.ZK, 4*time.Second, write))
+		r.add("baseline reads a second", perSecond(stock, 3*time.Second, read))
+		r.add("reads a second", perSecond(e.ZK, 3*time.Second, read))
+	}
+	r.ratio("writes a second", "baseline writes a second", "0.95")
+	r.ratio("reads a second", "baseline reads a second", "0.95")
+}

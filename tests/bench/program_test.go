@@ -1,0 +1,67 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/pulumistateful/pulumi-stateful/tests/harness"
+)
+
+func BenchmarkNoChange(b *testing.B) {
+	harness.NeedLab(b)
+	r, e := newReport(b), harness.NewEnsemble(b, "")
+	up(e.Stack)
+	e.Pulumi("stack", "export", "--show-secrets", "--file", "state.json")
+	for range rounds() {
+		for _, program := range [][2]string{{"bare ", "tests/bench/bare"}, {"", "."}} {
+			e.UseProgram("stateful", harness.Build(b, program[1]))
+			var output string
+			r.time(program[0]+"preview", func() { output = e.Pulumi("preview") })
+			require.NotRegexp(b, "to (create|update|replace|delete)", output)
+			r.time(program[0]+"up with no change", func() { up(e.Stack) })
+		}
+	}
+	r.ratio("preview, s", "bare preview, s", "1.2")
+	r.ratio("up with no change, s", "bare up with no change, s", "1.2")
+}
+
+// Half of the entries are ensembles. The memory is that of the largest process.
+func BenchmarkEntries(b *testing.B) {
+	harness.NeedLab(b)
+	r := newReport(b)
+	for _, entries := range []int{10, 100} {
+		s := harness.NewStack(b)
+		for i := range entries / 2 {
+			s.AddEnsemble(fmt.Sprint("zk", i), "")
+			s.AddApp(fmt.Sprint("app", i), "ports: [80], storage: [{mountPath: /data}], secretEnv: {A: a}")
+		}
+		for range min(rounds(), 3) {
+			preview := s.Command("preview")
+			r.time(fmt.Sprintf("preview of %d entries", entries), func() { require.NoError(b, preview.Run()) })
+			r.add(fmt.Sprintf("memory at %d entries, MiB", entries), float64(preview.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
+		}
+	}
+	r.ratio("preview of 100 entries, s", "preview of 10 entries, s", "10")
+	r.ratio("memory at 100 entries, MiB", "memory at 10 entries, MiB", "10")
+}
+
+// The program imports zookeeper and nothing else of ours. A warm build follows an edit to it.
+func BenchmarkCompile(b *testing.B) {
+	r, dir := newReport(b), b.TempDir()
+	build := func(name string, edit int) {
+		program := fmt.Sprintf("package main\nimport %q\nfunc main() { println(zookeeper.New, %d) }\n", "github.com/pulumistateful/pulumi-stateful/zookeeper", edit)
+		require.NoError(b, os.WriteFile(filepath.Join(dir, "main.go"), []byte(program), 0o600))
+		r.time(name, func() {
+			harness.Command(b, harness.Root, []string{"GOCACHE=" + filepath.Join(dir, "cache")}, "go", "build", "-o", filepath.Join(dir, "program"), filepath.Join(dir, "main.go"))
+		})
+	}
+	build("cold build", -1)
+	for i := range rounds() {
+		build("warm build", i)
+	}
+}

@@ -1,0 +1,64 @@
+package compat
+
+import (
+	"go/types"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/exp/apidiff"
+	"golang.org/x/tools/go/packages"
+
+	"github.com/pulumistateful/pulumi-stateful/tests/harness"
+)
+
+var public = []string{"./statefulapp", "./watcher", "./zookeeper"}
+
+func load(t *testing.T, dir string) *apidiff.Module {
+	loaded, err := packages.Load(&packages.Config{Dir: dir, Mode: packages.NeedName | packages.NeedTypes}, public...)
+	require.NoError(t, err)
+	require.Zero(t, packages.PrintErrors(loaded))
+	var all []*types.Package
+	for _, p := range loaded {
+		all = append(all, p.Types)
+	}
+	return &apidiff.Module{Path: "github.com/pulumistateful/pulumi-stateful", Packages: all}
+}
+
+func breaks(t *testing.T, old string) (found []string) {
+	for _, change := range apidiff.ModuleChanges(load(t, old), load(t, harness.Root)).Changes {
+		if !change.Compatible {
+			found = append(found, change.Message)
+		}
+	}
+	return found
+}
+
+func TestTheAPIOfTheLastReleaseStillCompiles(t *testing.T) {
+	releases := Releases()
+	if len(releases) == 0 {
+		t.Skip("there is no release yet")
+	}
+	assert.Empty(t, breaks(t, Checkout(t, releases[len(releases)-1])))
+}
+
+func TestTheAPICheckCanFail(t *testing.T) {
+	found := breaks(t, Pretend(t, "zookeeper/args.go", "type Args struct {", "type Args struct {\nDropped int"))
+	require.Len(t, found, 1)
+	assert.Contains(t, found[0], "Args.Dropped: removed")
+}
+
+func TestImportersPullInNothingHeavy(t *testing.T) {
+	for _, library := range public {
+		imports := harness.Command(t, harness.Root, nil, "go", "list", "-deps", library)
+		require.Contains(t, imports, "pulumi-kubernetes/sdk")
+		unwanted := []string{"testify", "rapid", "porcupine", "go-zookeeper", "/go/auto", "pod-security", "/kubernetes/yaml", "/kubernetes/helm", "/kubernetes/kustomize"}
+		if library != "./watcher" {
+			unwanted = append(unwanted, "k8s.io/client-go")
+		}
+		for _, name := range unwanted {
+			assert.False(t, strings.Contains(imports, name), "%s imports %s", library, name)
+		}
+	}
+}

@@ -1,0 +1,2 @@
+// Package soak holds the long runs behind `make soak`.
+package soak
