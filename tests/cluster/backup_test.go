@@ -60,6 +60,7 @@ func TestABackupUnderLoadRestoresToAnySize(t *testing.T) {
 
 	t.Log("restore is ignored afterwards, even with its claim gone")
 	restored.As("app").Put("/app/later", "kept")
+	e.Kubectl("delete", "pods", "--field-selector=status.phase=Succeeded")
 	e.Kubectl("delete", "pvc", "backups")
 	restored.Change("replicas: 1, recheck: again")
 	restored.As("app").RequireValue("/app/later", "kept")

@@ -18,8 +18,9 @@ serve_status() {
 
 serve_orders() {
 	mkfifo "$RUN/orders"
+	# nc holds the pipe open for reading too. If it saw the reader go, it would cut the answer short.
 	# shellcheck disable=SC2094
-	while true; do take_order <"$RUN/orders" | "${LISTEN[@]}" -w 600 "$ORDER_PORT" >"$RUN/orders" || sleep 0.2; done
+	while true; do take_order <"$RUN/orders" | "${LISTEN[@]}" -w 600 "$ORDER_PORT" 1<>"$RUN/orders" || sleep 0.2; done
 }
 
 # Hands an order to the main loop, which alone changes the member's data, and only with the JVM

@@ -21,8 +21,8 @@ tls_step() {
 
 check_tls() {
 	local id jump
-	for id in "${voters[@]}"; do
-		jump=$(($(tls_step "${peer_tls[id]:-$PEER_TLS}") - $(tls_step "$PEER_TLS")))
+	for id in $(in_state running "${wanted_voters[@]}"); do
+		jump=$(($(tls_step "${peer_tls[id]}") - $(tls_step "$PEER_TLS")))
 		((jump * jump < 4)) || fail "Refused, and no pod was touched: $(pod_of "$id") is at the step ${peer_tls[id]}. $TLS_STEPS"
 	done
 }
@@ -46,7 +46,6 @@ check_shrink() {
 # Without a leader nothing can be removed, so pods may go only if none of them has a vote.
 check_leaderless() {
 	local id most=0 reason="no leader answers, so no voter can be removed. Put replicas back, repair the ensemble, and shrink it then."
-	survey "${wanted_voters[@]}"
 	for id in "${wanted_voters[@]}"; do ((${stored_voters[id]:-0} < most)) || most=${stored_voters[id]:-0}; done
 	if ((most > REPLICAS)); then
 		refuse "$reason"
@@ -60,14 +59,14 @@ check_leaderless() {
 }
 
 settle() {
+	survey "${wanted_voters[@]}"
+	check_tls
 	find_leader "${wanted_voters[@]}" || { check_leaderless; return; }
 	[[ $version == "${seen:-}" ]] || since=$SECONDS seen=$version
 	((SECONDS < TIMEOUT)) || fail "Gave up: $last_said"
-	survey "${voters[@]}"
 	mapfile -t staying < <(printf '%s\n' "${voters[@]}" | awk -v most="$REPLICAS" '$1 <= most' | sort -n)
 	mapfile -t up < <(serving "${staying[@]}")
 	mapfile -t down < <(except "${up[*]}" "${staying[@]}")
-	check_tls
 	check_shrink && check_restart && remove_surplus
 }
 
