@@ -32,7 +32,8 @@ func (b *blueprint) statefulSet(serviceName string) *appsv1.StatefulSet {
 	// This takes a field back after kubectl scale or kubectl edit.
 	kube.Annotate(set, kube.Force, "true")
 	if b.NoWait {
-		kube.Annotate(set, kube.SkipAwait, "true")
+		// skipAwait would also have a destroy return while the pods still run.
+		kube.Annotate(set, "pulumi.com/waitFor", "jsonpath={.metadata.name}")
 	}
 	for _, volume := range b.claimedVolumes() {
 		b.record(set, volume)

@@ -52,7 +52,7 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 		b.namespace, b.CreateNamespace = b.inputs.Link(b.Namespace), new(false)
 	}
 	secrets := b.registerSecrets(r, name)
-	network := []*kube.Resource{r.Add(name, b.networkPolicy())}
+	var network []*kube.Resource
 	for _, service := range b.memberServices() {
 		network = append(network, r.Add(name+strings.TrimPrefix(service.GetName(), b.Name), service, kube.Transient()))
 	}
@@ -64,7 +64,8 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 	shrinkJob, proveJob := b.shrinkJob(revision), b.proveJob(revision)
 	b.registerPlan(r, name, b.inputs.Ref(secrets.clients), shrinkJob, proveJob)
 	shrink := b.registerJob(r, name, "-shrink", shrinkJob, kube.Needs(slices.Concat(secrets.registered, network)...))
-	pods, err := b.registerPods(ctx, name, revision, pulumi.Parent(e), kube.Needs(shrink))
+	policy := r.Add(name, b.networkPolicy(), kube.Needs(shrink))
+	pods, err := b.registerPods(ctx, name, revision, pulumi.Parent(e), kube.Needs(shrink, policy))
 	if err != nil {
 		return nil, err
 	}

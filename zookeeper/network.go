@@ -20,6 +20,11 @@ const (
 	metricsPort = 7000
 )
 
+var (
+	plainPort  = statefulapp.Port{Name: "client", Port: clientPort}
+	securePort = statefulapp.Port{Name: "tls", Port: tlsPort}
+)
+
 // The scripts know these numbers too.
 var peerPorts = []statefulapp.Port{
 	{Name: "quorum", Port: 2888}, {Name: "election", Port: 3888}, {Name: "status", Port: 3889}, {Name: "orders", Port: 3890},
@@ -28,10 +33,10 @@ var peerPorts = []statefulapp.Port{
 // clientPorts starts with the one that the outputs name.
 func (b *blueprint) clientPorts() (ports []statefulapp.Port) {
 	if b.TLS == nil || b.TLS.Plaintext {
-		ports = append(ports, statefulapp.Port{Name: "client", Port: clientPort})
+		ports = append(ports, plainPort)
 	}
 	if b.TLS != nil {
-		ports = append(ports, statefulapp.Port{Name: "tls", Port: tlsPort})
+		ports = append(ports, securePort)
 	}
 	return ports
 }
@@ -83,7 +88,8 @@ func (b *blueprint) memberServices() (services []kube.Object) {
 		service := &corev1.Service{TypeMeta: kube.Kind("v1", "Service"), ObjectMeta: b.meta(suffix), Spec: corev1.ServiceSpec{
 			Selector: map[string]string{appsv1.StatefulSetPodNameLabel: b.Name + suffix}, PublishNotReadyAddresses: true,
 		}}
-		for _, port := range slices.Concat(b.clientPorts(), peerPorts) {
+		// Both client ports are always there, since these Services change before an edit is judged.
+		for _, port := range append([]statefulapp.Port{plainPort, securePort}, peerPorts...) {
 			service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{
 				Name: port.Name, Protocol: corev1.ProtocolTCP, Port: int32(port.Port), TargetPort: intstr.FromInt(port.Port),
 			})

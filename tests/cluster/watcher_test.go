@@ -91,3 +91,12 @@ func TestMissingRightsAreNamedThroughTheProvidersKubeconfig(t *testing.T) {
 	s.AddApp("app", "createNamespace: false")
 	s.UpFails("may not list or watch pods", "Add list and watch on pods")
 }
+
+func TestTheDeployGoesOnWithoutAWatcherThatCannotConnect(t *testing.T) {
+	harness.NeedCluster(t)
+	t.Parallel()
+	s := harness.NewStackOf(t, "unreachable", harness.Build(t, "tests/cluster/testdata/unreachable"))
+	s.Edit(nil, `"unreachable:namespace": $NAMESPACE, "unreachable:image": "$BUSYBOX"`)
+	assert.Regexp(t, "going on without diagnostics.*connection refused", s.Up())
+	s.AwaitRollout("app")
+}

@@ -10,7 +10,7 @@ SCRIPTS=/stateful/scripts SECRETS=/stateful/secrets TLS=/stateful/tls
 STATUS_PORT=3889 ORDER_PORT=3890 FIRST_OBSERVER=101
 DOMAIN=$POD_NAMESPACE.svc.$CLUSTER_DOMAIN
 KUBECTL="kubectl -n $POD_NAMESPACE"
-FOUNDED=${FOUNDED:-}
+FOUNDED=${FOUNDED:-} PEER_TLS=${PEER_TLS:?}
 leader='' version='' voters=() observers=() last_said=''
 declare -a state=() revision=() stored_voters=() peer_tls=() detail=()
 

@@ -1,6 +1,6 @@
 # Changes the membership one voter at a time, keeping the voters 1 to n. Each step starts from the
 # leader's own word and names the version that it read, so one that is repeated or raced does no harm.
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 
 # want VOTERS OBSERVERS
 want() {
@@ -17,7 +17,7 @@ except() {
 
 # The answer is not trusted, since a leader that leaves never sends one: the caller reads again.
 set_members() {
-	connect "$(host_of "$leader")" && reconfig "$version" "$(server_lines "$@")" ||
+	{ connect "$(host_of "$leader")" && reconfig "$version" "$(server_lines "$@")"; } ||
 		waiting "the reconfig was not confirmed (${result:-no session})"
 	disconnect
 }

@@ -7,7 +7,8 @@
 . "$SCRIPTS/tenants.sh"
 
 PROOF=/zookeeper/stateful-proof
-want "$REPLICAS" "$OBSERVERS"
+REVISION=${REVISION:?}
+want "${REPLICAS:?}" "${OBSERVERS:?}"
 
 stop() { fail "$*"$'\n'"$(describe "${wanted[@]}")"; }
 

@@ -18,7 +18,7 @@ if [[ $FOUNDED ]]; then
 	log "the ensemble is founded, so restore is ignored"
 	exit 0
 fi
-file=/backups/$FILE
+file=/backups/${FILE:?}
 [[ $FILE != latest ]] || latest
 [[ -r $file ]] || fail "restore.file: $FILE is not on the claim, or cannot be read. The newest there: $(find /backups -name '*.tar.gz' -printf '%P\n' 2>/dev/null | sort | tail -n 3 | xargs)"
 listing=$(tar -tzf "$file" 2>&1) && [[ $listing == *snapshot.* ]] ||
@@ -27,7 +27,8 @@ listing=$(tar -tzf "$file" 2>&1) && [[ $listing == *snapshot.* ]] ||
 while survey 1 && [[ ${state[1]} != running ]]; do
 	if [[ ${state[1]} == empty ]]; then
 		# The cipher puts 16 bytes in front.
-		answer=$(cipher -e <"$file" | order 1 deliver $(($(stat -c %s "$file") + 16)))
+		bytes=$(($(stat -c %s "$file") + 16))
+		answer=$(cipher -e <"$file" | order 1 deliver $bytes)
 		[[ $answer != ok ]] || { log "delivered ${file##*/}" && exit 0; }
 		[[ $answer != *"No space left"* ]] || fail "The backup does not fit the claim. Raise storage.size."
 	fi

@@ -7,7 +7,8 @@
 
 # How long an election or a restarting member is waited for.
 PATIENCE=12
-want "$REPLICAS" "$OBSERVERS"
+REVISION=${REVISION:?}
+want "${REPLICAS:?}" "${OBSERVERS:?}"
 
 refuse() {
 	((SECONDS - since < PATIENCE)) || fail "Refused, and no pod was touched: $*"
