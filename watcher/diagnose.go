@@ -34,8 +34,10 @@ type snapshot struct {
 // A finding is a cause and its remedy. Those with one key are said once, whichever pod has them.
 type finding struct{ key, text string }
 
+// found makes one line, because Pulumi shows no more than that until the update has ended.
 func found(key, subject, cause, remedy string) []finding {
-	return []finding{{key, fmt.Sprintf("%s: %s\n%s", subject, strings.TrimSpace(cause), remedy)}}
+	cause = strings.ReplaceAll(strings.TrimRight(cause, ". \n"), "\n", " | ")
+	return []finding{{key, fmt.Sprintf("%s: %s. %s", subject, cause, remedy)}}
 }
 
 func (s snapshot) diagnose() (findings []finding) {
@@ -50,10 +52,14 @@ func (s snapshot) diagnose() (findings []finding) {
 		}
 	}
 	for _, pod := range s.pods {
-		if !s.isOutdated(pod) {
-			findings = append(findings, s.fault(pod)...)
-			findings = append(findings, s.unready(pod)...)
+		if s.isOutdated(pod) {
+			continue
 		}
+		faults := s.fault(pod)
+		if faults == nil {
+			faults = s.unready(pod)
+		}
+		findings = append(findings, faults...)
 	}
 	return findings
 }

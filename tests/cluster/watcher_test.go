@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"path/filepath"
-	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -49,7 +48,6 @@ func TestUpSaysWhyItIsStuck(t *testing.T) {
 	for _, fault := range faults {
 		up.Await(fault.cause, fault.remedy)
 	}
-	t.Log(regexp.MustCompile(`StatefulSet \w+ creating \(\d+s\) warning: (claim|pod|container|StatefulSet) `).FindAllString(up.Output(), -1))
 	assert.Regexp(t, `StatefulSet crash .*warning: container crash of pod crash-0`, up.Output(), "it is said on the resource")
 	select {
 	case <-up.Done():

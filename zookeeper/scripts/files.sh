@@ -47,7 +47,7 @@ position() {
 	lib=$(dirname "$(readlink -f "$(command -v zkServer.sh)")")/../lib
 	for file in $(complete_snapshots "$1"); do last=$(zxid_of "$file"); done
 	for file in $(in_order "$2" log | tail -n 2); do
-		zxid=$(java -Xmx32m -XX:+UseSerialGC -cp "$lib/*" org.apache.zookeeper.server.persistence.TxnLogToolkit -d "$file" 2>&1 |
+		zxid=$(java "@$SCRIPTS/jvm.flags" -Xmx32m -XX:+UseSerialGC -cp "$lib/*" org.apache.zookeeper.server.persistence.TxnLogToolkit -d "$file" 2>&1 |
 			sed -nE 's/^[^,]*,?[^,]* session 0x[0-9a-f]+ cxid 0x[0-9a-f]+ zxid (0x[0-9a-f]+) .*/\1/p' | tail -n 1)
 		zxid=${zxid:-$(($(zxid_of "$file") - 1))}
 		((zxid < last)) || last=$((zxid))
