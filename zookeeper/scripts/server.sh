@@ -43,8 +43,11 @@ housekeeping() {
 		note=
 		(($(df -k --output=avail "${ROOTS[@]}" | sort -n | sed -n 2p) > 1024)) || note="No space left on its claim; raise storage.size"
 		announce running "$note"
-		# A joiner whose leader went away says again that it is empty.
-		if ((tick % 5 == 0)) && ! has_data && ! find_leader 1; then interrupt reconsider; fi
+		# A joiner whose leader went away says again that it is empty. A founder, which is alone in
+		# its config, is only slow.
+		if ((tick % 5 == 0)) && ! has_data && [[ $(stored_membership) != "$(server_lines "$ID")" ]] && ! find_leader 1; then
+			interrupt reconsider
+		fi
 	done
 }
 
