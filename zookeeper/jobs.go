@@ -24,10 +24,13 @@ import (
 const (
 	planSuffix   = "-plan"
 	markerSuffix = "-founded"
-
-	// A script gives up first, then Kubernetes, then Pulumi, so the best message is the one shown.
-	margin = 15 * time.Second
 )
+
+// deadline is the timeout plus some margins, each of which allows for a pull. A script gives up
+// first, then Kubernetes, then Pulumi, so that the best message is the one shown.
+func (b *blueprint) deadline(margins time.Duration) time.Duration {
+	return b.voters.Timeout + margins*max(15*time.Second, b.voters.Timeout/4)
+}
 
 // jobPod takes from the member's pod only what it needs to be pulled, admitted and scheduled.
 func (b *blueprint) jobPod(name string, files map[string]string, env map[string]string) corev1.PodTemplateSpec {
@@ -39,13 +42,16 @@ func (b *blueprint) jobPod(name string, files map[string]string, env map[string]
 		Name: name, Image: main.Image, ImagePullPolicy: main.ImagePullPolicy, SecurityContext: main.SecurityContext,
 		Command: script(name + ".sh"),
 		Resources: corev1.ResourceRequirements{
-			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")},
+			Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("50m"), corev1.ResourceMemory: resource.MustParse("32Mi")},
 			Limits:   corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("128Mi")},
 		},
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
 	if limit := main.Resources.Limits.Cpu(); !limit.IsZero() { // A quota may ask for one.
 		container.Resources.Limits[corev1.ResourceCPU] = *limit
+		if limit.Cmp(*container.Resources.Requests.Cpu()) < 0 {
+			container.Resources.Requests[corev1.ResourceCPU] = *limit
+		}
 	}
 	for _, key := range sortedKeys(env) {
 		container.Env = append(container.Env, corev1.EnvVar{Name: key, Value: strings.ReplaceAll(env[key], "$", "$$")})
@@ -82,7 +88,7 @@ func (b *blueprint) job(name string, files, env map[string]string) *batchv1.Job 
 	job := &batchv1.Job{TypeMeta: kube.Kind("batch/v1", "Job"), ObjectMeta: b.meta(""), Spec: batchv1.JobSpec{
 		Template:              pod,
 		BackoffLimit:          new(int32(0)),
-		ActiveDeadlineSeconds: new(int64((b.voters.Timeout + margin).Seconds())),
+		ActiveDeadlineSeconds: new(int64(b.deadline(1).Seconds())),
 		// A pod that is evicted has not refused anything, so it runs again.
 		PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
 			Action:          batchv1.PodFailurePolicyActionIgnore,
@@ -143,5 +149,5 @@ func (b *blueprint) registerJob(r *kube.Registrar, name, suffix string, job *bat
 		sum := sha256.Sum256([]byte(name))
 		name = fmt.Sprintf("%s-%x", problem.AsLabel(name, room-7), sum[:3])
 	}
-	return r.Add(name+suffix, job, append(opts, kube.Transient(), kube.Timeout(b.voters.Timeout+2*margin), pulumi.ReplaceOnChanges([]string{"*"}))...)
+	return r.Add(name+suffix, job, append(opts, kube.Transient(), kube.Timeout(b.deadline(2)), pulumi.ReplaceOnChanges([]string{"*"}))...)
 }

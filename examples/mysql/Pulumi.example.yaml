@@ -4,6 +4,7 @@ config:
       image: mariadb:11
       namespace: mysql
       createNamespace: false
+      resources: {requests: {cpu: 250m}}
       ports: [{name: mysql, port: 3306}]
       storage: [{mountPath: /var/lib/mysql, subPath: mysql, existingClaim: mysql-data}]
       secretEnv:

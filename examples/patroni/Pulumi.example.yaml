@@ -8,6 +8,7 @@ config:
       replicas: 2
       zookeeper: zookeeper
       security: restricted
+      resources: {requests: {cpu: 250m}}
       command: [patroni, /etc/patroni.yaml]
       ports: [{name: postgres, port: 5432}, {name: patroni, port: 8008}]
       storage: [{mountPath: /data}]

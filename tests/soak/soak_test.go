@@ -136,7 +136,7 @@ func TestRandomEditsAndFaultsKeepTheHistoryLinearizable(t *testing.T) {
 		require.NoError(t, err)
 	}
 	t.Logf("repeat with: make soak SEED=%d", seed)
-	s := &soak{Ensemble: harness.NewEnsemble(t, "clients: {app: digest}"), random: rand.New(rand.NewPCG(seed, 0)), size: 3}
+	s := &soak{Ensemble: harness.NewEnsemble(t, "clients: {app: digest}, timeout: null"), random: rand.New(rand.NewPCG(seed, 0)), size: 3}
 	s.Up()
 	app := s.As("app")
 	s.writer = app.Write("/app")
