@@ -11,6 +11,8 @@ config:
         MARIADB_ROOT_PASSWORD: {fromSecret: mysql, key: password}
       files:
         /etc/mysql/conf.d/tuning.cnf: "[mysqld]\nmax_connections = 100\n"
+      probes:
+        readiness: {exec: {command: [mariadb-admin, ping, -h, 127.0.0.1]}, periodSeconds: 3, timeoutSeconds: 3}
       podPatch:
         metadata:
           annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: "false"}

@@ -67,8 +67,14 @@ func TestAnEnsembleThatIsDownIsRepairedByAnEdit(t *testing.T) {
 
 	t.Log("the data outgrows the heap")
 	writer := e.ZK.Write("")
-	fillUntil(e, "a member has run out of memory", func() bool {
-		return e.Pod("zk-0").Status.ContainerStatuses[0].RestartCount > 0 && e.NoneServes(members...) == nil
+	harness.Eventually(t, "the members have run out of memory", func() error {
+		if session, err := e.ZK.Connect(e.ZK.Service()); err == nil {
+			for i := 0; i < 10 && err == nil; i++ {
+				_, err = session.Create("/ballast", make([]byte, 900_000), zk.FlagSequence, harness.OpenACL)
+			}
+			go session.Close()
+		}
+		return harness.Expect(e.Pod("zk-0").Status.ContainerStatuses[0].RestartCount > 0 && e.NoneServes(members...) == nil, "not yet")
 	})
 	e.Change(`resources: {limits: {memory: 512Mi}}`)
 	e.ZK.RequireQuorum(3)
@@ -102,23 +108,10 @@ func TestAFullDiskIsRepairedByGrowingIt(t *testing.T) {
 	assert.Equal(t, lives, e.Lives("zk-0"))
 
 	t.Log("and also while its pod is down")
-	fillUntil(e, "the disk is full", func() bool { return e.NoneServes("zk-0") == nil })
+	// Stopping every process first keeps a purge from making room again.
+	e.Exec("zk-0", "kill -STOP -1; cat /dev/zero >/data/stateful/ballast; true")
 	e.DeletePods("zk-0")
 	e.AwaitLog("zk-0", "No space left")
 	e.Change(`storage: {size: 1Gi, class: sized}, recheck: grown`)
 	writer.Verify("zk-0")
-}
-
-// fillUntil keeps adding large znodes.
-func fillUntil(e *harness.Ensemble, what string, done func() bool) {
-	value := make([]byte, 900_000)
-	harness.Eventually(e.T, what, func() error {
-		if session, err := e.ZK.Connect(e.ZK.Service()); err == nil {
-			for i := 0; i < 10 && err == nil; i++ {
-				_, err = session.Create("/ballast", value, zk.FlagSequence, harness.OpenACL)
-			}
-			go session.Close()
-		}
-		return harness.Expect(done(), "not yet")
-	})
 }
