@@ -43,6 +43,7 @@ generate:
 # Nothing can be downloaded from inside the lab.
 modules:
 	@for module in $(MODULES); do (cd $$module && go mod download) || exit 1; done
+	@go list -m -e all >/dev/null
 
 linters:
 	@tests/lab/install linters

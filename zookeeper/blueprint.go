@@ -58,8 +58,9 @@ func (b *blueprint) describeVoters() bool {
 	description, err := args.Describe()
 	var problems problem.List
 	problems.Include("", err)
+	own := slices.Clone(b.problems)
 	for _, p := range problems {
-		if path := ownPaths.Replace(p.Path); !b.problems.Covers(path) || path == p.Path && path != "name" {
+		if path := ownPaths.Replace(p.Path); !own.Covers(path) {
 			b.problems.Add(path, "%s", p.Text)
 		}
 	}

@@ -94,10 +94,11 @@ func TestEachClientHasItsOwnChrootAndNoOneElses(t *testing.T) {
 
 func TestObserversServeAndLeaveTheVotersAlone(t *testing.T) {
 	t.Parallel()
-	e := harness.NewEnsemble(t, "replicas: 1, observers: 1")
+	e := harness.NewEnsemble(t, "replicas: 1, observers: 1, tls: {plaintext: true}, clients: {app: digest}")
 	e.Up()
-	observers := harness.ZooKeeper{Namespace: e.Namespace, Set: "zk-observer"}
-	writer, lives := observers.Write(""), e.Lives("zk-0", "zk-observer-0")
+	observers := e.As("app")
+	observers.Set = "zk-observer"
+	writer, lives := observers.Write("/app"), e.Lives("zk-0", "zk-observer-0")
 
 	e.Change("replicas: 3, observers: 2")
 	leader := e.ZK.RequireQuorum(3)
