@@ -26,7 +26,7 @@ func applyBaseline(z harness.ZooKeeper, flags string, connections int) {
 	z.AwaitRollout("zk")
 }
 
-func up(s *harness.Stack) string { return s.Pulumi("up", "--yes", "--skip-preview") }
+func up(s *harness.Stack) { s.Pulumi("up", "--yes", "--skip-preview") }
 
 func remove(n *harness.Namespace) {
 	n.Kubectl("delete", "statefulsets", "--all", "--cascade=foreground")

@@ -4,7 +4,7 @@ metadata:
   annotations:
     class.pulumi-stateful/data: (default)
     pulumi.com/patchForce: "true"
-    pulumi.com/skipAwait: "true"
+    pulumi.com/waitFor: jsonpath={.metadata.name}
     size.pulumi-stateful/data: 2Gi
   labels:
     pulumi-stateful/app: zookeeper
@@ -72,7 +72,6 @@ spec:
           fastleader.maxNotificationInterval=1000
           initLimit=15
           maxClientCnxns=300
-          preAllocSize=16384
           quorum.auth.enableSasl=true
           quorum.auth.learnerRequireSasl=true
           quorum.auth.serverRequireSasl=true
@@ -142,7 +141,7 @@ spec:
             - live
           failureThreshold: 6
           periodSeconds: 10
-          timeoutSeconds: 5
+          timeoutSeconds: 6
         name: zookeeper
         ports:
         - containerPort: 2181
@@ -156,7 +155,7 @@ spec:
             - ready
           failureThreshold: 3
           periodSeconds: 2
-          timeoutSeconds: 5
+          timeoutSeconds: 6
         resources:
           limits:
             memory: 1Gi
@@ -280,6 +279,10 @@ spec:
     port: 2181
     protocol: TCP
     targetPort: 2181
+  - name: tls
+    port: 2281
+    protocol: TCP
+    targetPort: 2281
   - name: quorum
     port: 2888
     protocol: TCP
@@ -349,7 +352,7 @@ metadata:
     name: zookeeper-plan
     uid: uid-of-zookeeper-plan
 spec:
-  activeDeadlineSeconds: 525
+  activeDeadlineSeconds: 637
   backoffLimit: 0
   podFailurePolicy:
     rules:
@@ -413,7 +416,7 @@ spec:
           limits:
             memory: 128Mi
           requests:
-            cpu: 10m
+            cpu: 50m
             memory: 32Mi
         securityContext:
           allowPrivilegeEscalation: false
