@@ -84,7 +84,7 @@ func (b schemaBuilder) value(t reflect.Type, f decode.Field) *node {
 	case t.Kind() == reflect.Slice:
 		item := b.value(t.Elem(), f)
 		return &node{AnyOf: []*node{{Type: []string{"array"}, Items: item}, item}}
-	case t.Kind() == reflect.Map && f.Key != "settings" && t.Elem().Kind() != reflect.Interface:
+	case t.Kind() == reflect.Map && f.Key != "settings" && t.Elem() != reflect.TypeFor[any]():
 		item, _ := json.Marshal(b.value(t.Elem(), f))
 		return &node{Type: []string{"object", "null"}, Additional: item}
 	case t.Kind() == reflect.Map:
