@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -73,6 +74,8 @@ type recording struct {
 	mutex sync.Mutex
 	all   []registration
 	read  []string
+	// created has the creation time of resources by id. One that is listed keeps the data it was given.
+	created map[string]string
 }
 
 func (*recording) Call(pulumi.MockCallArgs) (resource.PropertyMap, error) { return nil, nil }
@@ -92,16 +95,17 @@ func (m *recording) NewResource(args pulumi.MockResourceArgs) (string, resource.
 		return "", nil, err
 	}
 	m.all = append(m.all, registration{args.RegisterRPC, inputs})
-	outputs := args.Inputs.Copy()
+	outputs, created := args.Inputs.Copy(), m.created[m.all[len(m.all)-1].id()]
 	if metadata := outputs["metadata"]; metadata.IsObject() {
 		live := metadata.ObjectValue().Copy()
 		live["uid"] = resource.NewProperty("uid-of-" + args.Name)
+		live["creationTimestamp"] = resource.NewProperty(cmp.Or(created, "2026-01-01T00:00:00Z"))
 		if !live.HasValue("name") {
 			live["name"] = resource.NewProperty(args.Name + "-0badcafe")
 		}
 		outputs["metadata"] = resource.NewProperty(live)
 	}
-	if data := outputs["data"]; slices.Contains(args.RegisterRPC.IgnoreChanges, "data") && !strings.HasSuffix(args.Name, "-ca") && !data.ContainsUnknowns() {
+	if data := outputs["data"]; slices.Contains(args.RegisterRPC.IgnoreChanges, "data") && !strings.HasSuffix(args.Name, "-ca") && created == "" && !data.ContainsUnknowns() {
 		stored := resource.PropertyMap{}
 		for key := range data.SecretValue().Element.ObjectValue() {
 			stored[key] = resource.NewProperty("c3RvcmVk")

@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,6 +44,28 @@ func TestAnEnsembleShrinksThenChangesThenIsProved(t *testing.T) {
 	order := []string{"Namespace/zk", "Service/zk-2", "Job/zk-shrink", "StatefulSet/zk", "Job/zk-prove", "ConfigMapPatch/zk-founded", "StatefulSet/web"}
 	for i, id := range order[1:] {
 		assert.Contains(t, m.waitsFor(t, id), order[i])
+	}
+}
+
+func TestOnlyTheRunThatMakesAnEnsembleDoesNotWaitForShrink(t *testing.T) {
+	const now = "2026-06-01T00:00:00Z"
+	for name, c := range map[string]struct {
+		created map[string]string
+		waits   bool
+	}{
+		"first run":              {map[string]string{"Secret/zk-admin": now, "Service/zk-0": now}, false},
+		"later run":              {nil, true},
+		"the Secret made again":  {map[string]string{"Secret/zk-admin": now}, true},
+		"the Service made again": {map[string]string{"Service/zk-0": now}, true},
+	} {
+		m := &recording{created: c.created}
+		require.NoError(t, pulumi.RunErr(func(ctx *pulumi.Context) error {
+			_, err := zookeeper.New(ctx, "zk", nil)
+			return err
+		}, pulumi.WithMocks("stateful", "test", m)))
+		awaited := m.waitsFor(t, "StatefulSet/zk")
+		assert.Equal(t, c.waits, slices.Contains(awaited, "Job/zk-shrink"), name)
+		assert.Subset(t, awaited, []string{"Secret/zk-config", "Service/zk-2", "NetworkPolicy/zk"}, name)
 	}
 }
 

@@ -54,7 +54,7 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 	secrets := b.registerSecrets(r, name)
 	var network []*kube.Resource
 	for _, service := range b.memberServices() {
-		network = append(network, r.Add(name+strings.TrimPrefix(service.GetName(), b.Name), service, kube.Transient()))
+		network = append(network, r.Add(name+strings.TrimPrefix(service.GetName(), b.Name), service, kube.Transient(), kube.Needs(secrets.admin)))
 	}
 	revision := b.inputs.Checksum(&struct {
 		Pod     corev1.PodTemplateSpec
@@ -63,9 +63,10 @@ func New(ctx *pulumi.Context, name string, args *Args, opts ...pulumi.ResourceOp
 
 	shrinkJob, proveJob := b.shrinkJob(revision), b.proveJob(revision)
 	b.registerPlan(r, name, b.inputs.Ref(secrets.clients), shrinkJob, proveJob)
-	shrink := b.registerJob(r, name, "-shrink", shrinkJob, kube.Needs(slices.Concat(secrets.registered, network)...))
-	policy := r.Add(name, b.networkPolicy(), kube.Needs(shrink))
-	pods, err := b.registerPods(ctx, name, revision, pulumi.Parent(e), kube.Needs(shrink, policy))
+	groundwork := kube.Needs(slices.Concat(secrets.registered, network)...)
+	judged := unlessNew(b.registerJob(r, name, "-shrink", shrinkJob, groundwork), secrets, network[0])
+	policy := r.Add(name, b.networkPolicy(), judged)
+	pods, err := b.registerPods(ctx, name, revision, pulumi.Parent(e), groundwork, judged, kube.Needs(policy))
 	if err != nil {
 		return nil, err
 	}

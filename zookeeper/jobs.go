@@ -151,3 +151,18 @@ func (b *blueprint) registerJob(r *kube.Registrar, name, suffix string, job *bat
 	}
 	return r.Add(name+suffix, job, append(opts, kube.Transient(), kube.Timeout(b.deadline(2)), pulumi.ReplaceOnChanges([]string{"*"}))...)
 }
+
+// unlessNew waits for the Job shrink, except in the run that first makes the ensemble, which has no
+// pod to protect. That run creates the admin Secret and then the members' Services. A Secret that is
+// made again after a deletion is younger than they are.
+func unlessNew(shrink *kube.Resource, s secrets, service *kube.Resource) pulumi.ResourceOption {
+	const created = "creationTimestamp"
+	facts := pulumi.StringArray{s.admin.Value("password"), s.admin.Meta(created), service.Meta(created)}
+	return pulumi.DependsOnInputs(facts.ToStringArrayOutput().ApplyT(func(facts []string) []pulumi.Resource {
+		stored, secretCreated, serviceCreated := facts[0], facts[1], facts[2]
+		if stored == string(s.offered) && secretCreated != "" && serviceCreated >= secretCreated {
+			return nil
+		}
+		return []pulumi.Resource{shrink}
+	}).(pulumi.ResourceArrayOutput))
+}

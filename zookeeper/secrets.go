@@ -22,7 +22,10 @@ const (
 // secrets is what the rest of the ensemble needs from its Secrets.
 type secrets struct {
 	registered []*kube.Resource
-	logins     []login
+	admin      *kube.Resource
+	// offered is the admin password that this run made. Only the run that creates the Secret stores it.
+	offered pulumi.String
+	logins  []login
 	// server is what a member reads at its start, and clients what the proof turns into ACLs. Both
 	// hold a long random password, so a checksum of either reveals nothing.
 	server, clients pulumi.StringInput
@@ -34,8 +37,9 @@ func (b *blueprint) registerSecrets(r *kube.Registrar, name string) (s secrets) 
 		s.registered = append(s.registered, secret)
 		return secret
 	}
-	admin := generate(adminSuffix, pulumi.StringMap{"password": kube.Password(), "peer-password": kube.Password()}, b.voters.Protected)
-	password, peer := admin.Value("password"), admin.Value("peer-password")
+	s.offered = kube.Password()
+	s.admin = generate(adminSuffix, pulumi.StringMap{"password": s.offered, "peer-password": kube.Password()}, b.voters.Protected)
+	password, peer := s.admin.Value("password"), s.admin.Value("peer-password")
 	var ca *kube.Resource
 	if b.generatesTLS() {
 		pair, err := issue(b.Name+" CA", nil, nil)
