@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"crypto/rand"
 	"strings"
 	"testing"
 
@@ -10,22 +9,6 @@ import (
 
 	"github.com/pulumistateful/pulumi-stateful/tests/harness"
 )
-
-// backUp runs the CronJob now, and returns its log.
-func backUp(e *harness.Ensemble) string {
-	e.T.Helper()
-	job := "manual-" + strings.ToLower(rand.Text()[:5])
-	e.Kubectl("create", "job", job, "--from=cronjob/"+e.ZK.Set+"-backup")
-	var outcome string
-	harness.Eventually(e.T, "the backup has ended", func() error {
-		outcome = e.Kubectl("get", "job", job, "-o", "jsonpath=succeeded:{.status.succeeded} failed:{.status.failed}")
-		return harness.Expect(strings.Contains(outcome, "1"), "%s", outcome)
-	})
-	require.Equal(e.T, "succeeded:1 failed:", outcome)
-	log := e.Kubectl("logs", "job/"+job, "--all-containers")
-	e.Kubectl("delete", "job", job, "--cascade=foreground")
-	return log
-}
 
 func TestABackupUnderLoadRestoresToAnySize(t *testing.T) {
 	t.Parallel()
@@ -36,11 +19,11 @@ func TestABackupUnderLoadRestoresToAnySize(t *testing.T) {
 	app := e.As("app")
 	app.Fill("/app/bulk", 2000, 100)
 	writer := app.Write("/app")
-	assert.Contains(t, backUp(e), "copied 1")
-	assert.Contains(t, backUp(e), "copied 2")
+	assert.Contains(t, e.BackUp(), "copied 1")
+	assert.Contains(t, e.BackUp(), "copied 2")
 	writer.AwaitProgress()
 	before := writer.Acked()
-	assert.Contains(t, backUp(e), "copied 2")
+	assert.Contains(t, e.BackUp(), "copied 2")
 	writer.Stop()
 	e.Run(harness.Busybox, 1000, `cd /claims/backups; set -- zk-*; cp $1 damaged.tar.gz
 		printf XXXXXXXX | dd of=damaged.tar.gz bs=1 seek=2000 conv=notrunc`, "backups")

@@ -52,7 +52,7 @@ func TestGeneratedTLSAllowsNoPlaintext(t *testing.T) {
 	e.RequireSettled()
 
 	e.Claim("backups")
-	assert.Contains(t, backUp(e), "wrote zk-")
+	assert.Contains(t, e.BackUp(), "wrote zk-")
 	e.Wipe("zk-1")
 	anonymous.AwaitQuorum(3)
 	writer.Verify(e.ZK.Members(3)...)

@@ -34,9 +34,6 @@ var (
 // OldImage is the oldest supported ZooKeeper. Only the lab has it.
 const OldImage = "lab/zookeeper:3.8.0"
 
-// Patience bounds every wait in a test. It is no measure of speed.
-const Patience = 4 * time.Minute
-
 // Root is the checkout.
 var Root = func() string {
 	_, file, _, _ := runtime.Caller(0)
@@ -77,42 +74,6 @@ func Command(t testing.TB, dir string, env []string, args ...string) string {
 	output, err := command.CombinedOutput()
 	require.NoError(t, err, "%s: %s", args, output)
 	return strings.TrimSpace(string(output))
-}
-
-// Lab runs a command of the lab's, such as stop-node.
-func Lab(t testing.TB, args ...string) {
-	t.Helper()
-	Command(t, Root, nil, append([]string{filepath.Join(Root, "tests", "lab", "cluster")}, args...)...)
-}
-
-// Eventually polls until check passes.
-func Eventually(t testing.TB, what string, check func() error) {
-	t.Helper()
-	for deadline := time.Now().Add(Patience); ; time.Sleep(200 * time.Millisecond) {
-		err := check()
-		if err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s: %v", what, err)
-		}
-	}
-}
-
-// Throughout fails as soon as check does within the period.
-func Throughout(t testing.TB, period time.Duration, what string, check func() error) {
-	t.Helper()
-	for deadline := time.Now().Add(period); time.Now().Before(deadline); time.Sleep(500 * time.Millisecond) {
-		require.NoError(t, check(), what)
-	}
-}
-
-// Expect turns a condition into an error, for polling.
-func Expect(ok bool, format string, args ...any) error {
-	if ok {
-		return nil
-	}
-	return fmt.Errorf(format, args...)
 }
 
 // Kubectl runs kubectl with the given standard input.

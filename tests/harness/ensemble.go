@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -95,4 +96,20 @@ func (e *Ensemble) MoveLeader(size, ordinal int) {
 		e.DeletePods(leader)
 	}
 	require.Fail(e.T, "the leader did not move up")
+}
+
+// BackUp runs the CronJob now, and returns its log.
+func (e *Ensemble) BackUp() string {
+	e.T.Helper()
+	job := "manual-" + strings.ToLower(rand.Text()[:5])
+	e.Kubectl("create", "job", job, "--from=cronjob/"+e.ZK.Set+"-backup")
+	var outcome string
+	Eventually(e.T, "the backup has ended", func() error {
+		outcome = e.Kubectl("get", "job", job, "-o", "jsonpath=succeeded:{.status.succeeded} failed:{.status.failed}")
+		return Expect(strings.Contains(outcome, "1"), "%s", outcome)
+	})
+	require.Equal(e.T, "succeeded:1 failed:", outcome)
+	log := e.Kubectl("logs", "job/"+job, "--all-containers")
+	e.Kubectl("delete", "job", job, "--cascade=foreground")
+	return log
 }

@@ -1,0 +1,81 @@
+package watcher
+
+import (
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// A snapshot is one look at an app's or an ensemble's objects.
+type snapshot struct {
+	now    time.Time
+	pods   []corev1.Pod
+	claims []corev1.PersistentVolumeClaim
+	sets   []appsv1.StatefulSet
+	jobs   []batchv1.Job
+	events []corev1.Event
+}
+
+// latest returns an object's newest event among those with one of the reasons.
+func (s snapshot) latest(object metav1.Object, reasons ...string) (newest corev1.Event) {
+	for _, event := range s.events {
+		if event.InvolvedObject.UID == object.GetUID() && slices.Contains(reasons, event.Reason) && !event.LastTimestamp.Before(&newest.LastTimestamp) {
+			newest = event
+		}
+	}
+	return newest
+}
+
+// heldBack returns the pods that are out of date and have long been unready. It returns none while
+// a pod of the new template has a fault, since that template is then no cure.
+func (s snapshot) heldBack() (pods []corev1.Pod) {
+	for _, pod := range s.pods {
+		switch {
+		case s.setOf(pod) == nil:
+		case !s.isOutdated(pod) && s.fault(pod) != nil:
+			return nil
+		case s.isOutdated(pod) && pod.DeletionTimestamp == nil && !isReady(pod) && s.unreadyFor(pod) > stuckAfter:
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+func (s snapshot) setOf(pod corev1.Pod) *appsv1.StatefulSet {
+	for i := range s.sets {
+		if metav1.IsControlledBy(&pod, &s.sets[i]) {
+			return &s.sets[i]
+		}
+	}
+	return nil
+}
+
+func (s snapshot) isOutdated(pod corev1.Pod) bool {
+	set := s.setOf(pod)
+	return set != nil && set.Status.ObservedGeneration == set.Generation &&
+		pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision
+}
+
+func (s snapshot) unreadyFor(pod corev1.Pod) time.Duration {
+	if since := condition(pod, corev1.PodReady).LastTransitionTime; !since.IsZero() {
+		return s.now.Sub(since.Time)
+	}
+	return s.now.Sub(pod.CreationTimestamp.Time)
+}
+
+func isReady(pod corev1.Pod) bool {
+	return condition(pod, corev1.PodReady).Status == corev1.ConditionTrue
+}
+
+func condition(pod corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return corev1.PodCondition{}
+}

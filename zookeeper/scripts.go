@@ -1,0 +1,77 @@
+package zookeeper
+
+import (
+	"embed"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/pulumistateful/pulumi-stateful/internal/kube"
+)
+
+const (
+	scriptsPath      = "/stateful/scripts"
+	scriptAnnotation = "script.pulumi-stateful/"
+)
+
+//go:embed scripts
+var scripts embed.FS
+
+// equip gives a member's or a Job's pod what every script needs. The files are annotations, so
+// that they roll and revert with the pod, and Kubernetes expands no $(X) in them.
+func (b *blueprint) equip(pod *corev1.PodTemplateSpec, files map[string]string) {
+	pod.Labels[Label] = b.Name
+	pod.Spec.AutomountServiceAccountToken = new(false)
+	pod.Spec.EnableServiceLinks = new(false)
+	if pod.Spec.DNSConfig == nil {
+		// Full names are then tried first, not after every search domain.
+		pod.Spec.DNSConfig = &corev1.PodDNSConfig{Options: []corev1.PodDNSConfigOption{{Name: "ndots", Value: new("2")}}}
+	}
+	main := &pod.Spec.Containers[0]
+	main.Env = append(main.Env,
+		fieldEnv("POD_NAME", "metadata.name"), fieldEnv("POD_NAMESPACE", "metadata.namespace"),
+		corev1.EnvVar{Name: "ENSEMBLE", Value: b.Name},
+		corev1.EnvVar{Name: "CLUSTER_DOMAIN", Value: b.ClusterDomain},
+		corev1.EnvVar{Name: "PEER_TLS", Value: b.peerTLS()})
+
+	var items []corev1.DownwardAPIVolumeFile
+	for _, name := range sortedKeys(files) {
+		kube.Annotate(pod, scriptAnnotation+name, files[name])
+		items = append(items, corev1.DownwardAPIVolumeFile{Path: name, FieldRef: field(fmt.Sprintf("metadata.annotations['%s%s']", scriptAnnotation, name))})
+	}
+	mount(pod, "stateful-scripts", scriptsPath, corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{Items: items}})
+	mount(pod, "stateful-secrets", secretsPath, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: b.Name + configSuffix}})
+	mount(pod, "stateful-tmp", "/tmp", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	if b.TLS != nil {
+		mount(pod, "stateful-tls", "/stateful/tls", b.tlsVolume())
+	}
+}
+
+func load(names ...string) map[string]string {
+	files := map[string]string{}
+	for _, name := range names {
+		text, err := scripts.ReadFile("scripts/" + name)
+		if err != nil {
+			panic(err)
+		}
+		files[name] = string(text)
+	}
+	return files
+}
+
+func script(name string) []string { return []string{"bash", scriptsPath + "/" + name} }
+
+func mount(pod *corev1.PodTemplateSpec, name, path string, source corev1.VolumeSource) {
+	main := &pod.Spec.Containers[0]
+	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+	main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path})
+}
+
+// The API server fills in the version, which would otherwise differ after a refresh.
+func field(path string) *corev1.ObjectFieldSelector {
+	return &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: path}
+}
+
+func fieldEnv(name, path string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: field(path)}}
+}
