@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -29,7 +28,7 @@ func faults(r *report, who string, z harness.ZooKeeper, roll func()) {
 		z.AwaitQuorum(3)
 		r.add(who+"stall "+name+", s", writer.TakeStall().Seconds())
 	}
-	stall("in a roll", func(string) { r.time(who+"roll", roll) })
+	stall("in a roll", func(string) { roll() })
 	stall("when the leader is deleted", func(leader string) { z.DeletePods(leader) })
 	stall("when all are deleted", func(string) { z.DeletePods(z.Members(3)...) })
 }
@@ -48,22 +47,20 @@ func BenchmarkChanges(b *testing.B) {
 		z := harness.ZooKeeper{Namespace: harness.NewNamespace(b), Set: "zk"}
 		z.Create("privileged")
 		r.time("baseline install", func() { applyBaseline(z, tunedFlags, 300) })
-		faults(r, "baseline ", z, func() { applyBaseline(z, tunedFlags, 301) })
+		faults(r, "baseline ", z, func() { r.time("baseline roll", func() { applyBaseline(z, tunedFlags, 301) }) })
 		remove(z.Namespace)
 
 		e := harness.NewEnsemble(b, "")
-		began := time.Now()
-		r.time("install", func() { up(e.Stack) })
-		phases(r, e, began, time.Now())
+		update(r, e, "install", ofInstall)
 		faults(r, "", e.ZK, func() {
 			e.Set("settings: {maxClientCnxns: 301}")
-			up(e.Stack)
+			update(r, e, "roll", ofChange)
 		})
 		writer := e.ZK.Write("")
 		for _, size := range []int{5, 3} {
 			name := fmt.Sprintf("resize to %d", size)
 			e.Set(fmt.Sprint("replicas: ", size))
-			r.time(name, func() { up(e.Stack) })
+			update(r, e, name, ofChange)
 			r.add("stall in "+name+", s", writer.TakeStall().Seconds())
 		}
 		writer.Stop()

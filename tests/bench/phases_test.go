@@ -5,48 +5,85 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/pulumistateful/pulumi-stateful/tests/harness"
 )
 
-// phases splits a first deploy at moments that the pods' logs and the API record. The API's are
-// whole seconds, so half a second is added to them.
-func phases(r *report, e *harness.Ensemble, began, ended time.Time) {
-	var shrink, prove string
-	for _, pod := range e.Pods("batch.kubernetes.io/job-name") {
-		if strings.Contains(pod.Name, "shrink") {
-			shrink = pod.Name
-		} else {
-			prove = pod.Name
-		}
+// A phase ends when a pod logs a text, or with no text when it is created. Pods are named by how
+// their names start.
+type phase struct{ name, pod, text string }
+
+var (
+	ofInstall = []phase{
+		{"program and provider", "zk-0", ""},
+		{"claims, scheduling and pod start", "zk-0", "order found"},
+		{"founder's JVM", "zk-0", "- LOOKING"},
+		{"election", "zk-0", "Have quorum of supporters"},
+		{"joiners' JVMs and sync", "zk-prove", "adding the voter zk-1"},
+		{"reconfig and proof", "zk-prove", "proved:"},
 	}
-	created := func(pod string) time.Time { return e.Pod(pod).CreationTimestamp.Add(time.Second / 2) }
-	logged := func(pod, text string) time.Time {
-		for line := range strings.Lines(e.Kubectl("logs", pod, "--timestamps")) {
-			if stamp, _, _ := strings.Cut(line, " "); strings.Contains(line, text) {
-				moment, err := time.Parse(time.RFC3339Nano, stamp)
-				require.NoError(e.T, err)
-				return moment
+	ofChange = []phase{
+		{"program and provider", "zk-shrink", ""},
+		{"Job shrink", "zk-prove", ""},
+		{"pods, JVMs, reconfig and proof", "zk-prove", "proved:"},
+	}
+)
+
+// update times one, and splits that time into phases.
+func update(r *report, e *harness.Ensemble, name string, phases []phase) {
+	stop := watchNewPods(e.Namespace)
+	last := time.Now()
+	r.time(name, func() { up(e.Stack) })
+	ended, pods := time.Now(), stop()
+	for _, phase := range phases {
+		var end time.Time
+		for pod, created := range pods {
+			if strings.HasPrefix(pod, phase.pod) && phase.text == "" {
+				end = created
+			} else if strings.HasPrefix(pod, phase.pod) {
+				end = logged(e.Namespace, pod, phase.text)
 			}
 		}
-		e.T.Fatalf("%s did not log %q", pod, text)
-		return time.Time{}
+		require.NotZero(e.T, end, "the phase %q has no end", phase.name)
+		r.add("  "+name+": "+phase.name+", s", end.Sub(last).Seconds())
+		last = end
 	}
-	last := began
-	for _, phase := range []struct {
-		name string
-		end  time.Time
-	}{
-		{"program and provider", created(shrink)},
-		{"Job shrink", created("zk-0")},
-		{"scheduling and pod start", logged("zk-0", "order found")},
-		{"founder's JVM", logged("zk-0", "- LOOKING")},
-		{"election", logged("zk-0", "Have quorum of supporters")},
-		{"joiners' JVMs and sync", logged(prove, "adding the voter zk-1")},
-		{"reconfig and proof", logged(prove, "proved:")},
-		{"end of Job prove, and marker", ended},
-	} {
-		r.add("  of which "+phase.name+", s", phase.end.Sub(last).Seconds())
-		last = phase.end
+	r.add("  "+name+": end of Job prove, marker, clean-up, s", ended.Sub(last).Seconds())
+}
+
+// watchNewPods notes when each pod appears, which the API records only to the second.
+func watchNewPods(n *harness.Namespace) (stop func() map[string]time.Time) {
+	api := harness.Kube().CoreV1().Pods(n.Name)
+	list, err := api.List(n.T.Context(), metav1.ListOptions{})
+	require.NoError(n.T, err)
+	watcher, err := api.Watch(n.T.Context(), metav1.ListOptions{ResourceVersion: list.ResourceVersion})
+	require.NoError(n.T, err)
+	result := make(chan map[string]time.Time, 1)
+	go func() {
+		created := map[string]time.Time{}
+		for event := range watcher.ResultChan() {
+			if event.Type == watch.Added {
+				created[event.Object.(*corev1.Pod).Name] = time.Now()
+			}
+		}
+		result <- created
+	}()
+	return func() map[string]time.Time {
+		watcher.Stop()
+		return <-result
 	}
+}
+
+func logged(n *harness.Namespace, pod, text string) (moment time.Time) {
+	for line := range strings.Lines(n.Kubectl("logs", pod, "--timestamps")) {
+		if stamp, _, _ := strings.Cut(line, " "); strings.Contains(line, text) {
+			moment, err := time.Parse(time.RFC3339Nano, stamp)
+			require.NoError(n.T, err)
+			return moment
+		}
+	}
+	return moment
 }

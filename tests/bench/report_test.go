@@ -28,7 +28,7 @@ func newReport(b *testing.B) *report {
 	b.Cleanup(func() {
 		fmt.Printf("\n%s: median (least to most)\n", b.Name())
 		for _, name := range r.names {
-			fmt.Printf("  %-58s %s\n", name, r.summary(name))
+			fmt.Printf("  %-64s %s\n", name, r.summary(name))
 		}
 	})
 	return r

@@ -57,7 +57,7 @@ func (z ZooKeeper) Ask(pod, word string) string {
 
 var (
 	modeLine  = regexp.MustCompile(`Mode: (\w+)`)
-	voterLine = regexp.MustCompile(`(?m)^server\.\d+=([^.]+)\..*:participant`)
+	voterLine = regexp.MustCompile(`(?m)^server\.\d+=([^.:]+).*:participant`)
 )
 
 // Mode is leader, follower or observer, or empty if the pod does not serve.
