@@ -11,7 +11,7 @@ STATUS_PORT=3889 ORDER_PORT=3890 FIRST_OBSERVER=101
 DOMAIN=$POD_NAMESPACE.svc.$CLUSTER_DOMAIN
 KUBECTL="kubectl -n $POD_NAMESPACE"
 FOUNDED=${FOUNDED:-} PEER_TLS=${PEER_TLS:?}
-leader='' version='' voters=() observers=() last_said=''
+leader='' version='' voters=() observers=() last_said='' service_failed=-1
 declare -a state=() revision=() stored_voters=() peer_tls=() detail=()
 
 log() { printf '%(%FT%T)T %s\n' -1 "$*" >&2; }
@@ -102,17 +102,23 @@ leads() {
 	[[ $version ]] && leader=$1
 }
 
+# A Service with no ready pod refuses once a second, and lets any further caller wait. So its "no"
+# stands for the rest of that second.
+ask_service() {
+	read_membership </dev/null
+	((SECONDS != service_failed)) || return
+	read_membership <<<"$(ask "$ENSEMBLE-client.$DOMAIN" conf)"
+	[[ $version ]] || service_failed=$SECONDS
+}
+
 # find_leader [ID...]: asks the client Service and then the given members who the voters are.
 # Only names known to exist are looked up, because DNS also caches that a name does not.
 find_leader() {
-	local via id
+	local id
 	[[ $leader ]] && leads "$leader" && return
 	leader=
-	for via in service "$@"; do
-		if [[ $via == service ]]; then via=$ENSEMBLE-client.$DOMAIN; else via=$(host_of "$via"); fi
-		read_membership <<<"$(ask "$via" conf)"
-		[[ $version ]] && break
-	done
+	ask_service
+	for id; do [[ $version ]] || read_membership <<<"$(ask "$(host_of "$id")" conf)"; done
 	for id in "${voters[@]}"; do leads "$id" && return; done
 	return 1
 }

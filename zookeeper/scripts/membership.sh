@@ -17,9 +17,18 @@ except() {
 
 # The answer is not trusted, since a leader that leaves never sends one: the caller reads again.
 set_members() {
-	{ connect "$(host_of "$leader")" && reconfig "$version" "$(server_lines "$@")"; } ||
+	if connect "$(host_of "$leader")" && reconfig "$version" "$(server_lines "$@")"; then
+		stepped=true
+	else
 		waiting "the reconfig was not confirmed (${result:-no session})"
+	fi
 	disconnect
+}
+
+# Pauses a loop, unless it has just changed the membership.
+pause() {
+	[[ ${stepped:-} ]] || sleep 0.1
+	stepped=
 }
 
 # has_quorum ID...: a majority of these serves.

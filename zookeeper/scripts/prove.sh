@@ -137,7 +137,7 @@ lost_since=0
 until prove; do
 	disconnect
 	((SECONDS < TIMEOUT)) || give_up
-	sleep 0.2
+	pause
 done
 disconnect
 log "proved: $(pod_of "$leader") leads, and a write was read back from $(pods_of "${wanted[@]}")"

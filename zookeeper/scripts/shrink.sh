@@ -77,4 +77,4 @@ if [[ -z $FOUNDED ]]; then
 	[[ ${state[1]} == running ]] || exit 0
 fi
 since=$SECONDS
-until settle; do sleep 0.1; done
+until settle; do pause; done
