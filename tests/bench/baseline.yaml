@@ -27,7 +27,7 @@ items:
       template:
         metadata: {labels: {app: zk}}
         spec:
-          securityContext: {runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000}
+          securityContext: {runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000, seccompProfile: {type: RuntimeDefault}}
           topologySpreadConstraints:
             - {maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {app: zk}}}
           containers:

@@ -30,7 +30,8 @@ func BenchmarkNoChange(b *testing.B) {
 	r.ratio("up with no change, s", "bare up with no change, s", "1.2")
 }
 
-// Half of the entries are ensembles. The memory is that of the largest process.
+// It previews a new stack, half of whose entries are ensembles. The memory is that of the largest
+// process. With a local backend the CLI serializes its whole state at each step, also in a preview.
 func BenchmarkEntries(b *testing.B) {
 	harness.NeedLab(b)
 	r := newReport(b)
@@ -40,14 +41,20 @@ func BenchmarkEntries(b *testing.B) {
 			s.AddEnsemble(fmt.Sprint("zk", i), "")
 			s.AddApp(fmt.Sprint("app", i), "ports: [80], storage: [{mountPath: /data}], secretEnv: {A: a}")
 		}
+		preview := func(name string) {
+			command := s.Command("preview")
+			r.time(name, func() { require.NoError(b, command.Run()) })
+			r.add(name+", MiB", float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
+		}
+		preview(fmt.Sprintf("%d entries with checkpoints", entries)) // Once, for it takes minutes.
+		s.SetEnv("PULUMI_SKIP_CHECKPOINTS", "true")
 		for range min(rounds(), 3) {
-			preview := s.Command("preview")
-			r.time(fmt.Sprintf("preview of %d entries", entries), func() { require.NoError(b, preview.Run()) })
-			r.add(fmt.Sprintf("memory at %d entries, MiB", entries), float64(preview.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
+			preview(fmt.Sprintf("%d entries", entries))
 		}
 	}
-	r.ratio("preview of 100 entries, s", "preview of 10 entries, s", "10")
-	r.ratio("memory at 100 entries, MiB", "memory at 10 entries, MiB", "10")
+	for _, measure := range []string{", s", ", MiB", " with checkpoints, s", " with checkpoints, MiB"} {
+		r.ratio("100 entries"+measure, "10 entries"+measure, "10")
+	}
 }
 
 // The program imports zookeeper and nothing else of ours. A warm build follows an edit to it.

@@ -43,7 +43,7 @@ var (
 	read  = func(session *zk.Conn, path string) error { _, _, err := session.Get(path); return err }
 )
 
-// The two ensembles are warmed up, and then loaded in turn while the other idles.
+// The two ensembles are loaded in turn, and take turns to go first. The first rounds are the JIT's.
 func BenchmarkThroughput(b *testing.B) {
 	harness.NeedLab(b)
 	r := newReport(b)
@@ -51,16 +51,19 @@ func BenchmarkThroughput(b *testing.B) {
 	stock.Create("privileged")
 	applyBaseline(stock, "", 300)
 	up(e.Stack)
-	for _, z := range []harness.ZooKeeper{stock, e.ZK} {
+	sides, names := []harness.ZooKeeper{stock, e.ZK}, []string{"baseline ", ""}
+	for _, z := range sides {
 		z.Fill("/load", 40, len(value))
-		perSecond(z, 30*time.Second, write)
-		perSecond(z, 10*time.Second, read)
 	}
-	for range rounds() {
-		r.add("baseline writes a second", perSecond(stock, 4*time.Second, write))
-		r.add("writes a second", perSecond(e.ZK, 4*time.Second, write))
-		r.add("baseline reads a second", perSecond(stock, 3*time.Second, read))
-		r.add("reads a second", perSecond(e.ZK, 3*time.Second, read))
+	const warmUp = 8
+	for round := range warmUp + 2*rounds() {
+		for _, side := range []int{round % 2, 1 - round%2} {
+			writes, reads := perSecond(sides[side], 4*time.Second, write), perSecond(sides[side], 2*time.Second, read)
+			if round >= warmUp {
+				r.add(names[side]+"writes a second", writes)
+				r.add(names[side]+"reads a second", reads)
+			}
+		}
 	}
 	r.ratio("writes a second", "baseline writes a second", "0.95")
 	r.ratio("reads a second", "baseline reads a second", "0.95")
