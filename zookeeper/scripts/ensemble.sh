@@ -128,7 +128,7 @@ survey() {
 	local id
 	for id; do
 		read -r "state[id]" "revision[id]" "stored_voters[id]" "peer_tls[id]" "detail[id]" \
-			<<<"$(timeout 2 nc -d "$(host_of "$id")" $STATUS_PORT 2>/dev/null)"
+			<<<"$(timeout "${SURVEY_LIMIT:-2}" nc -d "$(host_of "$id")" $STATUS_PORT 2>/dev/null)"
 		state[id]=${state[id]:-silent}
 	done
 }

@@ -95,8 +95,14 @@ obey() {
 	[[ $answer == ok ]] && among "$verb" found restore adopt lead
 }
 
-# ZooKeeper does nothing on SIGTERM but linger with its sockets open, which delays the election.
-trap '[[ ! -e $RUN/jvm ]] || kill -KILL "$(<"$RUN/jvm")"; exit 0' TERM INT
+# It serves on until the Service has let go of it, or a client that reconnects would wait for a pod
+# that is gone. On SIGTERM ZooKeeper would only linger with its sockets open, and delay the election.
+leave() {
+	[[ ! -e $RUN/jvm ]] || { sleep 0.8 && kill -KILL "$(<"$RUN/jvm")"; }
+	exit 0
+}
+
+trap leave TERM INT
 rm -rf "${RUN:?}"/*
 mkfifo "$RUN/never" # The probe pauses by reading from it.
 announce starting

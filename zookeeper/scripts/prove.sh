@@ -109,7 +109,8 @@ read_back() {
 
 prove() {
 	local id proved running
-	survey "${wanted[@]}"
+	# A call to a pod that is yet to start can hang for a second. Here silence only means another round.
+	if ((SECONDS < 6)); then SURVEY_LIMIT=0.3 survey "${wanted[@]}"; else survey "${wanted[@]}"; fi
 	stop_if_broken
 	mapfile -t running < <(in_state running "${wanted_voters[@]}")
 	if ((${#running[@]} == 0)) || ! find_leader "${running[@]}"; then
