@@ -69,7 +69,7 @@ func BenchmarkSyncLimit(b *testing.B) {
 	for _, limit := range []int{1, 2, 3} {
 		e := harness.NewEnsemble(b, fmt.Sprintf("settings: {syncLimit: %d}", limit))
 		up(e.Stack)
-		e.ZK.Fill("/load", 100_000, len(value))
+		clients := newLoad(e.ZK, 100_000)
 		elections := func() (count int) {
 			for _, pod := range e.ZK.Members(3) {
 				count += strings.Count(e.Kubectl("logs", pod), "- LOOKING")
@@ -77,7 +77,7 @@ func BenchmarkSyncLimit(b *testing.B) {
 			return count
 		}
 		before := elections()
-		perSecond(e.ZK, 20*time.Second, write)
+		clients.perSecond(b, 20*time.Second, write)
 		r.add(fmt.Sprintf("syncLimit %d: elections in 20 s of full load", limit), float64(elections()-before))
 		for range min(rounds(), 3) {
 			leader := e.ZK.AwaitQuorum(3)

@@ -3,9 +3,11 @@ package bench
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"syscall"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -30,8 +32,8 @@ func BenchmarkNoChange(b *testing.B) {
 	r.ratio("up with no change, s", "bare up with no change, s", "1.2")
 }
 
-// It previews a new stack, half of whose entries are ensembles. The memory is that of the largest
-// process. With a local backend the CLI serializes its whole state at each step, also in a preview.
+// It previews a new stack, half of whose entries are ensembles. With a local backend the CLI
+// serializes its whole state at each step, also in a preview, unless it is told to skip checkpoints.
 func BenchmarkEntries(b *testing.B) {
 	harness.NeedLab(b)
 	r := newReport(b)
@@ -42,9 +44,7 @@ func BenchmarkEntries(b *testing.B) {
 			s.AddApp(fmt.Sprint("app", i), "ports: [80], storage: [{mountPath: /data}], secretEnv: {A: a}")
 		}
 		preview := func(name string) {
-			command := s.Command("preview")
-			r.time(name, func() { require.NoError(b, command.Run()) })
-			r.add(name+", MiB", float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
+			r.time(name, func() { r.add(name+", MiB", peakMemory(b, s.Command("preview"))) })
 		}
 		preview(fmt.Sprintf("%d entries with checkpoints", entries)) // Once, for it takes minutes.
 		s.SetEnv("PULUMI_SKIP_CHECKPOINTS", "true")
@@ -54,6 +54,25 @@ func BenchmarkEntries(b *testing.B) {
 	}
 	for _, measure := range []string{", s", ", MiB", " with checkpoints, s", " with checkpoints, MiB"} {
 		r.ratio("100 entries"+measure, "10 entries"+measure, "10")
+	}
+}
+
+// peakMemory runs a command and returns its peak in MiB. The figure that wait gives would start at
+// the benchmark's own.
+func peakMemory(b *testing.B, command *exec.Cmd) (peak float64) {
+	require.NoError(b, command.Start())
+	done := make(chan error, 1)
+	go func() { done <- command.Wait() }()
+	for {
+		select {
+		case err := <-done:
+			require.NoError(b, err)
+			return peak / 1024
+		case <-time.After(50 * time.Millisecond):
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
+			_, rest, _ := strings.Cut(string(status), "VmHWM:")
+			_, _ = fmt.Sscan(rest, &peak)
+		}
 	}
 }
 

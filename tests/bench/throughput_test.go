@@ -12,38 +12,44 @@ import (
 	"github.com/pulumistateful/pulumi-stateful/tests/harness"
 )
 
-// perSecond runs 32 clients, spread over the members.
-func perSecond(z harness.ZooKeeper, period time.Duration, do func(*zk.Conn, string) error) float64 {
+type operation func(session *zk.Conn, path string) error
+
+var (
+	value           = make([]byte, 100)
+	write operation = func(session *zk.Conn, path string) error { _, err := session.Set(path, value, -1); return err }
+	read  operation = func(session *zk.Conn, path string) error { _, _, err := session.Get(path); return err }
+)
+
+// A load is 32 clients, spread over three members, each with a znode below /load.
+type load []*zk.Conn
+
+func newLoad(z harness.ZooKeeper, znodes int) (l load) {
+	z.Fill("/load", znodes, len(value))
+	for i := range 32 {
+		l = append(l, z.Client("pod/"+z.Member(i%3)))
+	}
+	return l
+}
+
+func (l load) perSecond(b *testing.B, period time.Duration, do operation) float64 {
 	var count atomic.Int64
 	var running sync.WaitGroup
-	sessions := make([]*zk.Conn, 32)
-	for i := range sessions {
-		sessions[i] = z.Client("pod/" + z.Member(i%3))
-	}
-	end := time.Now().Add(period)
-	for i, session := range sessions {
+	began := time.Now()
+	for i, session := range l {
 		running.Go(func() {
-			defer session.Close()
-			for time.Now().Before(end) {
-				if err := do(session, fmt.Sprintf("/load/0/%d", i+1)); err != nil {
-					z.T.Error(err)
+			for path := fmt.Sprintf("/load/0/%d", i+1); time.Since(began) < period; count.Add(1) {
+				if err := do(session, path); err != nil {
+					b.Error(err)
 					return
 				}
-				count.Add(1)
 			}
 		})
 	}
 	running.Wait()
-	return float64(count.Load()) / period.Seconds()
+	return float64(count.Load()) / time.Since(began).Seconds()
 }
 
-var (
-	value = make([]byte, 100)
-	write = func(session *zk.Conn, path string) error { _, err := session.Set(path, value, -1); return err }
-	read  = func(session *zk.Conn, path string) error { _, _, err := session.Get(path); return err }
-)
-
-// The two ensembles are loaded in turn, and take turns to go first. The first rounds are the JIT's.
+// The two ensembles take short turns, so that both meet the same noise. The first rounds are the JIT's.
 func BenchmarkThroughput(b *testing.B) {
 	harness.NeedLab(b)
 	r := newReport(b)
@@ -51,19 +57,22 @@ func BenchmarkThroughput(b *testing.B) {
 	stock.Create("privileged")
 	applyBaseline(stock, "", 300)
 	up(e.Stack)
-	sides, names := []harness.ZooKeeper{stock, e.ZK}, []string{"baseline ", ""}
-	for _, z := range sides {
-		z.Fill("/load", 40, len(value))
-	}
-	const warmUp = 8
-	for round := range warmUp + 2*rounds() {
-		for _, side := range []int{round % 2, 1 - round%2} {
-			writes, reads := perSecond(sides[side], 4*time.Second, write), perSecond(sides[side], 2*time.Second, read)
+	theirs, ours := newLoad(stock, 40), newLoad(e.ZK, 40)
+	const warmUp, turns, turn = 5, 10, 500 * time.Millisecond
+	for round := range warmUp + rounds() {
+		compare := func(name string, do operation) {
+			var baseline, product float64
+			for range turns {
+				baseline += theirs.perSecond(b, turn, do) / turns
+				product += ours.perSecond(b, turn, do) / turns
+			}
 			if round >= warmUp {
-				r.add(names[side]+"writes a second", writes)
-				r.add(names[side]+"reads a second", reads)
+				r.add("baseline "+name, baseline)
+				r.add(name, product)
 			}
 		}
+		compare("writes a second", write)
+		compare("reads a second", read)
 	}
 	r.ratio("writes a second", "baseline writes a second", "0.95")
 	r.ratio("reads a second", "baseline reads a second", "0.95")

@@ -52,6 +52,11 @@ func (w *Writer) run(stop <-chan struct{}, stopped chan<- struct{}) {
 			return
 		case <-time.After(40 * time.Millisecond):
 		}
+		// The library would hold a request for a second before it tried to connect again.
+		if session != nil && session.State() != zk.StateHasSession {
+			go session.Close()
+			session = nil
+		}
 		if session == nil {
 			if session, _ = w.through.Connect(w.through.Service()); session == nil {
 				continue
