@@ -45,6 +45,8 @@ jobs:
           echo "KUBECONFIG=$RUNNER_TEMP/kubeconfig" >>"$GITHUB_ENV"
       - if: github.event_name == 'pull_request'
         run: pulumi preview --stack prod --diff
+        # A preview saves nothing, but with a self-managed backend it would prepare to at each step.
+        env: {PULUMI_SKIP_CHECKPOINTS: "true"}
       - if: github.event_name == 'push'
         run: pulumi up --stack prod --yes
       - if: github.event_name == 'schedule'
