@@ -25,9 +25,9 @@ set_members() {
 	disconnect
 }
 
-# Pauses a loop, unless it has just changed the membership.
+# Pauses a loop, unless it has just changed the membership. In a long wait it leaves the CPU to the members.
 pause() {
-	[[ ${stepped:-} ]] || sleep 0.1
+	[[ ${stepped:-} ]] || if ((SECONDS < 15)); then sleep 0.1; else sleep 0.4; fi
 	stepped=
 }
 
