@@ -22,33 +22,62 @@ download_provider() {
 	rm -r "$LAB/src/home"
 }
 
-# These programs' own go.mod files hold replace lines, which `go install` refuses, so each is
-# built as the dependency of an empty module.
-in_module() { mkdir -p "$LAB/src/$1" && cd "$LAB/src/$1" && { [ -e go.mod ] || go mod init "$1"; }; }
+# These programs' own go.mod files hold replace lines, which `go install` refuses. So each is built
+# in a module that starts from ours, and what it compiles is in the cache for the others.
+in_module() {
+	rm -rf "${LAB:?}/src/$1" && mkdir "$LAB/src/$1" && cd "$LAB/src/$1" || return
+	cp "$HERE"/../../go.{mod,sum} .
+	go mod edit -module "$1"
+}
+
+# build OUTPUT PACKAGE [FLAG...]: the compiler takes more memory and less time with a lazier collector.
+build() { GOGC=300 go build -mod=mod -o "$1" -ldflags '-s -w' "${@:3}" "$2"; }
+
+# copy_module MODULE VERSION: builds against a copy in ./copy, which can be edited.
+copy_module() {
+	go mod download "$1@$2"
+	cp -r --no-preserve=mode "$(go list -m -f '{{.Dir}}' "$1@$2")" copy
+	go mod edit -replace "$1=./copy"
+}
+
+# The CLI and the provider have 850 packages in common. The provider is older than the Pulumi and the
+# Kubernetes libraries that it is built against, so it needs newer helpers, and two of its lines changed.
+in_engine_module() {
+	local provider=github.com/pulumi/pulumi-kubernetes/provider/v4 version=v4.0.0-20260115033456-f47bc2d6f199
+	in_module engine
+	copy_module $provider $version
+	sed -i 's,structured-merge-diff/v4,structured-merge-diff/v6,' copy/pkg/await/await.go
+	sed -i 's,Provider: pschema,Provider: \&pschema,' copy/pkg/gen/schema.go
+	go get github.com/pulumi/pulumi/pkg/v3/cmd/pulumi@v$CLI_VERSION $provider@$version helm.sh/helm/v3@v3.22.2 \
+		"k8s.io/kubectl@$(go list -m -f '{{.Version}}' k8s.io/api)" github.com/fluxcd/pkg/ssa@v0.78.0 github.com/theory/jsonpath@v0.12.3
+}
 
 build_cli() {
-	in_module cli
-	go get github.com/pulumi/pulumi/pkg/v3/cmd/pulumi@v$CLI_VERSION
-	go build -mod=mod -o "$LAB/bin/" \
-		-ldflags "-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v$CLI_VERSION" \
-		github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
+	in_engine_module
+	build "$LAB/bin/" github.com/pulumi/pulumi/pkg/v3/cmd/pulumi \
+		-ldflags "-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v$CLI_VERSION"
 }
 
-# Later releases keep the language host in a module that cannot be built as a dependency.
-build_language_host() {
-	in_module host
-	go get github.com/pulumi/pulumi/sdk/v3/go/pulumi-language-go@v3.52.0
-	go build -mod=mod -o "$LAB/bin/go-host" -ldflags '-s -w' github.com/pulumi/pulumi/sdk/v3/go/pulumi-language-go
-	cp "$HERE/language-host" "$LAB/bin/pulumi-language-go"
-}
-
+# Half of the compiler's time would go into optimizing the SDK's generated types, which only Helm charts use.
 build_provider() {
-	local module=github.com/pulumi/pulumi-kubernetes/provider/v4
-	in_module provider
+	in_engine_module
 	cp "$HERE/provider.go.txt" main.go
-	go get $module@v4.0.0-20260115033456-f47bc2d6f199
-	cp -f "$(go list -m -f '{{.Dir}}' $module)/cmd/pulumi-resource-kubernetes/schema.json" .
-	go build -mod=mod -o "$LAB/bin/pulumi-resource-kubernetes" -ldflags '-s -w' .
+	cp copy/cmd/pulumi-resource-kubernetes/schema.json .
+	build "$LAB/bin/pulumi-resource-kubernetes" . -gcflags 'github.com/pulumi/pulumi-kubernetes/sdk/...=-N -l -dwarf=false'
+}
+
+# Later releases keep the hosts for Go and Node in modules that cannot be built as a dependency.
+in_host_module() {
+	in_module host
+	copy_module github.com/pulumi/pulumi/sdk/v3 v3.52.0
+	sed -i 's,github.com/tweekmonster/luser,os/user,' copy/go/common/{workspace,tools}/paths.go
+	go get github.com/cheggaaa/pb@v1.0.29 github.com/go-git/go-git/v5@v5.19.4
+}
+
+build_language_host() {
+	in_host_module
+	build "$LAB/bin/go-host" github.com/pulumi/pulumi/sdk/v3/go/pulumi-language-go
+	cp "$HERE/language-host" "$LAB/bin/pulumi-language-go"
 }
 
 # has_host LANGUAGE: the CLI looks on the path, and beside itself.
@@ -63,13 +92,12 @@ pulumi() {
 	type -P pulumi-resource-kubernetes >/dev/null || step "the Kubernetes provider (compiling, some 10 minutes on two cores)" build_provider
 }
 
-# It does not compile against the CLI's Pulumi. It does against the provider's, which is compiled already.
+# It does not compile against the CLI's Pulumi.
 build_yaml_host() {
 	local host=github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml
 	in_module yaml
-	[ ! -e ../provider/go.mod ] || cp ../provider/go.{mod,sum} .
-	go get $host@v1.25.0
-	go build -mod=mod -o "$LAB/bin/" -ldflags '-s -w' $host
+	go get $host@v1.36.0 github.com/pulumi/pulumi/{pkg,sdk}/v3@v3.248.0
+	build "$LAB/bin/" $host
 }
 
 yaml() {
@@ -78,19 +106,17 @@ yaml() {
 }
 
 build_node_tools() {
-	in_module host
-	go get github.com/pulumi/pulumi/sdk/v3/nodejs/cmd/pulumi-language-nodejs@v3.52.0
-	go build -mod=mod -o "$LAB/node/bin/" -ldflags '-s -w' github.com/pulumi/pulumi/sdk/v3/nodejs/cmd/pulumi-language-nodejs
+	in_host_module
+	build "$LAB/node/bin/" github.com/pulumi/pulumi/sdk/v3/nodejs/cmd/pulumi-language-nodejs
 	cp "$HERE/../../examples/typescript/package.json" "$LAB/node"
 	PATH=$LAB/node/bin:$PATH npm install --prefix "$LAB/node" --no-audit --no-fund
 }
 
 # The hosts for Node and Python are too old to generate the SDKs that users get.
 build_sdk_writer() {
-	in_module cli
+	in_engine_module
 	cp "$HERE/write-sdk.go.txt" main.go
-	go get github.com/pulumi/pulumi/pkg/v3/codegen/{nodejs,python}@v$CLI_VERSION
-	go build -mod=mod -o "$LAB/bin/write-sdk" -ldflags '-s -w' .
+	build "$LAB/bin/write-sdk" .
 }
 
 # conda-forge has the host but not the library, which is in the SDK's Go module.
@@ -110,19 +136,9 @@ languages() {
 
 build_krew() { GOBIN=$LAB/release/bin go install -ldflags '-s -w' sigs.k8s.io/krew/cmd/krew@v0.4.3; }
 
-# `pulumi package add` needs a newer host than the one that compiles quickly.
-build_newer_yaml_host() {
-	local host=github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml
-	in_module newer-yaml
-	cp ../cli/go.{mod,sum} .
-	go get $host@v1.36.0 github.com/pulumi/pulumi/{pkg,sdk}/v3@v3.245.0 go.opentelemetry.io/otel/bridge/opentracing@v1.47.0
-	go build -mod=mod -o "$LAB/release/bin/" -ldflags '-s -w' $host
-}
-
 release() {
 	from_conda release goreleaser goreleaser=2.11
 	[ -x "$LAB/release/bin/krew" ] || step krew build_krew
-	[ ! -d "$LAB/src/yaml" ] || [ -x "$LAB/release/bin/pulumi-language-yaml" ] || step "a newer YAML host (compiling)" build_newer_yaml_host
 	# Pulumi tidies a plugin that it has cloned, and inside the lab nothing can be downloaded.
 	(cd "$HERE" && go mod tidy -diff) || die "run go mod tidy"
 }

@@ -102,7 +102,6 @@ func TestThePackageInPython(t *testing.T) {
 func outside(t *testing.T) *harness.Stack {
 	s := harness.NewStackOf(t, "stateful", "none")
 	s.SetEnv("PULUMI_HOME", t.TempDir())
-	s.SetEnv("PATH", tool("release/bin")+":"+os.Getenv("PATH"))
 	s.UseYAML(`resources:
   web:
     type: stateful:statefulapp:App
