@@ -61,6 +61,13 @@ func TestRandomEditsAndFaultsKeepTheHistoryLinearizable(t *testing.T) {
 
 	var deck []step
 	count := 1
+	// A step that fails ends the run, and the history up to there still counts.
+	defer func() {
+		h := stop()
+		result := h.check()
+		t.Logf("%d steps, %d operations, %d of unknown outcome, %d acknowledged creates; linearizable: %s", count, len(h.ops), len(h.lost), len(s.writer.Acked()), result)
+		require.Equal(t, porcupine.Ok, result)
+	}()
 	for began := time.Now(); time.Since(began) < length; {
 		if len(deck) == 0 { // Dealing from a deck brings every step up in turn.
 			deck = slices.Clone(steps)
@@ -85,6 +92,4 @@ func TestRandomEditsAndFaultsKeepTheHistoryLinearizable(t *testing.T) {
 			require.NoError(t, err)
 		}
 	}
-	t.Logf("%d steps, %d operations, %d of unknown outcome, %d acknowledged creates", count, len(h.ops), len(h.lost), len(s.writer.Acked()))
-	require.Equal(t, porcupine.Ok, h.check())
 }
