@@ -18,12 +18,12 @@ func monitoring(e entry) []kube.Object {
 	}
 	meta := e.meta("")
 	maps.Copy(meta.Labels, e.Metrics.ServiceMonitor)
-	sets := []any{e.Name, e.Name + observerSuffix}
+	observers := e.Name + observerSuffix
 	monitor := map[string]any{
-		"selector": map[string]any{"matchExpressions": []any{map[string]any{"key": workload.Label, "operator": "In", "values": sets}}},
+		"selector": map[string]any{"matchExpressions": []any{map[string]any{"key": workload.Label, "operator": "In", "values": []any{e.Name, observers}}}},
 		"endpoints": []any{map[string]any{"port": "metrics", "relabelings": []any{
 			// Only through the headless Services, which list members that are not ready too.
-			map[string]any{"action": "keep", "sourceLabels": []any{"__meta_kubernetes_service_name"}, "regex": fmt.Sprintf("%s|%s", sets...)},
+			map[string]any{"action": "keep", "sourceLabels": []any{"__meta_kubernetes_service_name"}, "regex": e.ServiceName + "|" + observers},
 			map[string]any{"action": "replace", "targetLabel": "ensemble", "replacement": e.Name},
 		}}},
 	}

@@ -113,6 +113,13 @@ func TestOnlyDeclaredPortsAreOpenToOtherPods(t *testing.T) {
 		"metricsProvider.className=org.apache.zookeeper.metrics.prometheus.PrometheusMetricsProvider\nmetricsProvider.httpPort=7000\n")
 }
 
+func TestPrometheusScrapesThroughTheHeadlessServiceWhateverItsName(t *testing.T) {
+	monitor := object[*unstructured.Unstructured](t, planOf(t, "serviceName: zk-hs, metrics: {serviceMonitor: {}}"), "ServiceMonitor/zk")
+	text, err := yaml.Marshal(monitor)
+	require.NoError(t, err)
+	assert.Contains(t, string(text), "regex: zk-hs|zk-observer\n")
+}
+
 func TestEachAlertFiresOnItsFaultAlone(t *testing.T) {
 	if _, err := exec.LookPath("promtool"); err != nil && os.Getenv("CI") == "" {
 		t.Skip("needs promtool; run make test")
