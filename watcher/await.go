@@ -10,6 +10,7 @@ import (
 
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/pulumistateful/pulumi-stateful/internal/diagnose"
@@ -46,15 +47,21 @@ func (w *watcher) takeOverWait(resource *plan.Resource, labels any, annotations 
 	if step.Pods == nil || !step.Pods.Await {
 		return
 	}
-	if kube.KindOf(step.Object) == kube.Jobs.Kind {
-		annotations["pulumi.com/replaceUnready"] = "true"
+	key, instead := kube.WaitFor, stored
+	if job, ok := step.Object.(*batchv1.Job); ok {
+		// A refresh, too, must not find fault with a Job that is about to end. Its owner's deletion waits for its pod.
+		key, instead = kube.SkipAwait, pulumi.String("true").ToStringOutput()
+		annotations["pulumi.com/replaceUnready"] = pulumi.All(resource.Look(func(api kube.API) any {
+			letJobEnd(w.ctx.Context(), api, step.Pods.Selector, job)
+			return nil
+		})).ApplyT(func([]any) string { return "true" })
 	}
-	otherwise := annotations[kube.WaitFor]
-	annotations[kube.WaitFor] = stored.ApplyT(func(condition string) any {
+	otherwise := annotations[key]
+	annotations[key] = instead.ApplyT(func(value string) any {
 		if c, _ := w.connect(); c == nil && !w.ctx.DryRun() {
 			return otherwise
 		}
-		return condition
+		return value
 	})
 }
 

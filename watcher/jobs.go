@@ -95,8 +95,7 @@ func remove(ctx context.Context, jobs dynamic.ResourceInterface, name string) er
 	return nil
 }
 
-// awaitJob goes by the Job's pod, which ends a second or two before the Job does. The last Job of an
-// update is seen to its end, or a preview that follows at once would take it for one that failed.
+// awaitJob goes by the Job's pod, which ends about two seconds before the Job does.
 func (w *wait) awaitJob(name string) (lastWords string, err error) {
 	err = w.until(w.ctx.Context(), func() (bool, error) {
 		job, err := kube.Get[batchv1.Job](w.api, kube.Jobs, name)
@@ -113,7 +112,7 @@ func (w *wait) awaitJob(name string) (lastWords string, err error) {
 		switch i := slices.IndexFunc(job.Status.Conditions, isFailure); {
 		case err != nil:
 			return false, unseen(name, err)
-		case job.Status.CompletionTime != nil, ended != nil && ended.ExitCode == 0 && !w.pods.Final:
+		case job.Status.CompletionTime != nil, ended != nil && ended.ExitCode == 0:
 			return true, nil
 		case i >= 0:
 			return true, errors.New(cmp.Or(lastWords, fmt.Sprintf("the Job %s failed: %s", name, job.Status.Conditions[i].Message)))
@@ -121,24 +120,6 @@ func (w *wait) awaitJob(name string) (lastWords string, err error) {
 		return false, nil
 	})
 	return lastWords, err
-}
-
-// lastEnding returns how the Job's own container ended last, if it has. A mesh may have added others.
-func lastEnding(pods []corev1.Pod) (last *corev1.ContainerStateTerminated) {
-	for _, pod := range pods {
-		own := slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return slices.Contains(c.Command, "bash") })
-		for _, container := range pod.Status.ContainerStatuses {
-			ended := container.State.Terminated
-			if ended != nil && container.Name == pod.Spec.Containers[max(own, 0)].Name && (last == nil || last.FinishedAt.Before(&ended.FinishedAt)) {
-				last = ended
-			}
-		}
-	}
-	return last
-}
-
-func isFailure(condition batchv1.JobCondition) bool {
-	return condition.Status == corev1.ConditionTrue && (condition.Type == batchv1.JobFailed || condition.Type == batchv1.JobFailureTarget)
 }
 
 // copyJob leaves out what Kubernetes has added to tie a Job to its pods. The copy has the same
