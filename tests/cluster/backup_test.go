@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,7 +16,7 @@ func TestABackupUnderLoadRestoresToAnySize(t *testing.T) {
 	e.Up()
 	e.Claim("backups")
 	app := e.As("app")
-	app.Fill("/app/bulk", 2000, 100)
+	last := app.Fill("/app/bulk", 2000, 100)
 	writer := app.Write("/app")
 	assert.Contains(t, e.BackUp(), "copied 1")
 	assert.Contains(t, e.BackUp(), "copied 2")
@@ -39,7 +38,7 @@ func TestABackupUnderLoadRestoresToAnySize(t *testing.T) {
 	restored.ZK.RequireQuorum(2)
 	require.NotEqual(t, app.Digest, restored.As("app").Digest)
 	writer.Find(restored.As("app"), before, "copy-0", "copy-1")
-	restored.As("app").RequireValue("/app/bulk/1000/1999", strings.Repeat("x", 100))
+	restored.As("app").RequireValue("/app/bulk/1000/1999", last)
 
 	t.Log("restore is ignored afterwards, even with its claim gone")
 	restored.As("app").Put("/app/later", "kept")

@@ -1,10 +1,11 @@
 package harness
 
 import (
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
-	"strings"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -107,18 +108,21 @@ func (z ZooKeeper) acl() []zk.ACL {
 }
 
 // Fill creates count znodes of the given size below a path, a thousand to a parent if they fit one request.
-func (z ZooKeeper) Fill(path string, count, size int) {
+// They hold random hex digits, which a snapshot can compress to half and no further. It returns the last one's.
+func (z ZooKeeper) Fill(path string, count, size int) (last string) {
 	z.T.Helper()
 	z.Put(path, "")
-	session, value := z.Client(z.Service()), []byte(strings.Repeat("x", size))
+	session, noise, source := z.Client(z.Service()), make([]byte, size/2), rand.NewChaCha8([32]byte{})
 	batch := min(1000, 500_000/max(size, 1))
 	for first := 0; first < count; first += batch {
 		parent := fmt.Sprintf("%s/%d", path, first)
 		requests := []any{&zk.CreateRequest{Path: parent, Acl: z.acl()}}
 		for i := first + 1; i < min(first+batch, count); i++ {
-			requests = append(requests, &zk.CreateRequest{Path: fmt.Sprintf("%s/%d", parent, i), Data: value, Acl: z.acl()})
+			_, _ = source.Read(noise)
+			requests = append(requests, &zk.CreateRequest{Path: fmt.Sprintf("%s/%d", parent, i), Data: hex.AppendEncode(nil, noise), Acl: z.acl()})
 		}
 		_, err := session.Multi(requests...)
 		require.NoError(z.T, err)
 	}
+	return hex.EncodeToString(noise)
 }
