@@ -106,7 +106,7 @@ type Args struct {
 	// Restore bootstraps a new ensemble on a backup, and is ignored afterwards.
 	Restore *Restore `json:"restore"`
 	// Adopt set to true takes over the ZooKeeper that runs, or ran, under this name, with its data and its clients'
-	// addresses. bitnami takes only the claims that this chart has left. A change restarts nothing.
+	// addresses. Set to bitnami, it takes only the claims that the Bitnami chart has left. A change restarts nothing.
 	Adopt string `json:"adopt" enum:"true,false,bitnami"`
 	// ServiceName names the headless Service, for pods whose DNS names clients know. It is fixed at the first
 	// deploy. Default: the name.
