@@ -96,7 +96,7 @@ pulumi() {
 build_yaml_host() {
 	local host=github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml
 	in_module yaml
-	go get $host@v1.36.0 github.com/pulumi/pulumi/{pkg,sdk}/v3@v3.248.0
+	go get $host@v1.36.0 github.com/pulumi/pulumi/{pkg,sdk}/v3@v3.246.0
 	build "$LAB/bin/" $host
 }
 
