@@ -95,7 +95,8 @@ func (d dayTwo) shell(t *testing.T) {
 }
 
 func (d dayTwo) backups(t *testing.T) {
-	last := d.app.Fill("/app/tree", 300, 10)
+	d.app.Fill("/app/tree", 300, 10)
+	d.app.Put("/app/tree/0/last", "deep")
 	d.app.Put("/app/tree/binary", "\x00\xff\n")
 	session := d.app.Client(d.app.Service())
 	for range 3 {
@@ -117,7 +118,7 @@ func (d dayTwo) restorePath(t *testing.T) {
 	lives, writer := d.Lives(d.members...), d.app.Write("/app")
 
 	d.plugin.Run("restore", "zk", "latest", "--path", "/app/tree", "--keep", "before.tar.gz", "--yes")
-	d.app.RequireValue("/app/tree/0/299", last)
+	d.app.RequireValue("/app/tree/0/last", "deep")
 	d.app.RequireValue("/app/tree/binary", "\x00\xff\n")
 	d.app.RequireValue("/app/outside", "stays")
 	_, err := d.ZK.Get("/app/tree/binary")
