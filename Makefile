@@ -8,7 +8,7 @@ SOAK ?= 30m
 FUZZ ?= 10m
 RUN ?= .
 
-.PHONY: up down test lint unit cluster soak bench fuzz generate modules linters
+.PHONY: up down test lint unit cluster soak bench fuzz generate modules releases linters
 
 up: modules
 	@KEEP=1 tests/lab/with-cluster tests/lab/demo up
@@ -26,11 +26,11 @@ lint: modules linters
 unit: modules linters
 	go test ./...
 
-cluster: modules
+cluster: modules releases
 	@tests/lab/install && tests/lab/install yaml
 	tests/lab/with-cluster go test ./tests/lab ./tests/cluster -count 1 -parallel 3 -timeout 80m -v -run '$(RUN)'
 
-soak: modules
+soak: modules releases
 	@LAB_IMAGES=all tests/lab/install && tests/lab/install yaml languages release
 	SOAK=$(SOAK) LAB_IMAGES=all tests/lab/with-cluster go test ./tests/cluster ./tests/soak -p 1 -parallel 3 -count 1 -timeout 0 -v -run '$(RUN)'
 
@@ -48,6 +48,13 @@ generate:
 modules:
 	@for module in $(MODULES); do (cd $$module && go mod download) || exit 1; done
 	@go list -m -e all >/dev/null
+
+# The upgrade tests build each release with the modules of its day.
+releases:
+	@for commit in $$(grep -v '^#' tests/compat/releases) $(FROM); do \
+		mkdir -p .build/release && git archive $$commit go.mod go.sum | tar -xC .build/release && go mod download -C .build/release || \
+			{ echo "cannot get the modules of $$commit. If this clone is shallow, run: git fetch --unshallow"; exit 1; }; \
+	done
 
 linters:
 	@tests/lab/install linters
