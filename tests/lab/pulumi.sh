@@ -86,10 +86,10 @@ has_host() { type -P "pulumi-language-$1" >/dev/null || [ -x "$(dirname "$(readl
 # The provider is installed even beside the user's own pulumi: inside the lab nothing can be downloaded.
 pulumi() {
 	type -P pulumi >/dev/null || attempt "the released Pulumi CLI" download_cli
-	type -P pulumi >/dev/null || step "the Pulumi CLI (compiling, 4 to 6 minutes on two cores)" build_cli
+	type -P pulumi >/dev/null || step "the Pulumi CLI (compiling, 4 to 9 minutes on two cores)" build_cli
 	has_host go || step "Pulumi's Go host" build_language_host
 	type -P pulumi-resource-kubernetes >/dev/null || attempt "the released Kubernetes provider" download_provider
-	type -P pulumi-resource-kubernetes >/dev/null || step "the Kubernetes provider (compiling, 5 to 7 minutes on two cores)" build_provider
+	type -P pulumi-resource-kubernetes >/dev/null || step "the Kubernetes provider (compiling, 5 to 12 minutes on two cores)" build_provider
 }
 
 # It does not compile against the CLI's Pulumi.
