@@ -34,6 +34,8 @@ type soak struct {
 	cutAPI func() (heal func())
 	// moves counts the changes of class.
 	moves int
+	// drifted is set from a wipe until an update with a refresh.
+	drifted bool
 }
 
 func TestRandomEditsAndFaultsKeepTheHistoryLinearizable(t *testing.T) {

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/pulumistateful/pulumi-stateful/tests/harness"
@@ -40,7 +42,7 @@ var steps = []step{
 		s.UpFails("lab/absent:1")
 		s.resize(s.otherSize(), fmt.Sprintf("image: %q", harness.Image))
 	}},
-	{"refresh", 1, func(s *soak) { s.RequireSettled() }},
+	{"refresh", 1, (*soak).refresh},
 	{"restore a subtree", 1, (*soak).restoreSubtree},
 	{"restart by the plugin", 3, func(s *soak) { s.plugin.Run("restart", "zk") }},
 	{"damage a log, and replace the disk", 3, func(s *soak) {
@@ -62,7 +64,7 @@ var steps = []step{
 	{"kubectl scale", 1, func(s *soak) {
 		s.Kubectl("scale", "statefulset", "zk", fmt.Sprint("--replicas=", s.otherSize()))
 		s.pause(10)
-		s.Pulumi("up", "--yes", "--skip-preview", "--refresh")
+		s.repairDrift()
 	}},
 	{"delete the leader", 1, func(s *soak) { s.DeletePods(s.leader) }},
 	{"delete all pods", 1, func(s *soak) { s.DeletePods(s.ZK.Members(s.size)...) }},
@@ -88,7 +90,7 @@ var steps = []step{
 		// The budget may hold a second member there, whose disk keeps the first from moving.
 		_, _ = s.TryKubectl("drain", node, "--pod-selector", "pulumi-stateful/app=zk", "--delete-emptydir-data", "--timeout=8s")
 	}},
-	{"wipe a disk", 3, func(s *soak) { s.Wipe(s.anyMember()) }},
+	{"wipe a disk", 3, func(s *soak) { s.wipe(s.anyMember()) }},
 	{"wipe a disk while the others are down", 3, func(s *soak) {
 		pod := s.anyMember()
 		for _, other := range s.ZK.Members(s.size) {
@@ -96,7 +98,7 @@ var steps = []step{
 				defer s.Isolate(other)()
 			}
 		}
-		s.Wipe(pod)
+		s.wipe(pod)
 		s.AwaitState("empty", pod)
 	}},
 }
@@ -126,6 +128,31 @@ func (s *soak) resize(size int, keys string) {
 	s.Change(fmt.Sprintf("replicas: %d, %s", size, keys))
 	s.size = size
 	s.ZK.RequireQuorum(size)
+}
+
+// wipe leaves drift: Kubernetes makes the claim again, without what Pulumi had put on the old one.
+func (s *soak) wipe(pod string) {
+	s.Wipe(pod)
+	s.drifted = true
+}
+
+func (s *soak) repairDrift() {
+	s.Pulumi("up", "--yes", "--skip-preview", "--refresh")
+	s.drifted = false
+}
+
+// refresh must find nothing but what a wipe has left, and repair that in place. Seed 2 comes here after two wipes.
+func (s *soak) refresh() {
+	if s.drifted {
+		kept := func() string {
+			return s.Kubectl("get", "pods,pvc", "-l", "pulumi-stateful/app=zk", "-o", "jsonpath={.items[*].metadata.uid}")
+		}
+		before := kept()
+		require.GreaterOrEqual(s.T, len(strings.Fields(before)), 2*s.size)
+		s.repairDrift()
+		require.Equal(s.T, before, kept(), "the members' pods and claims")
+	}
+	s.RequireSettled()
 }
 
 // disturb does something to an update, which may then end in any way. The next one finishes or undoes its resize.
