@@ -30,7 +30,7 @@ decide_bootstrap() {
 			;;
 		unknown:*) echo "wait waiting for @${member%%:*} to answer" ;;
 		*:stale:*) echo "wait waiting for @${member%%:*} to restart" ;;
-		*) echo "wait waiting for a leader, since @${member%%:*} is not empty" ;;
+		*) echo "wait waiting for a leader, since @${member%%:*} has started or has data" ;;
 		esac
 		return
 	done
