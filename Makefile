@@ -37,9 +37,10 @@ soak: modules releases
 bench: modules
 	tests/lab/with-cluster go test ./tests/bench -run '^$$' -bench '$(RUN)' -benchtime 1x -timeout 0
 
+# By default each input that reaches new code is shrunk for a minute, which leaves no time to fuzz.
 fuzz:
-	go test . -run '^$$' -fuzz FuzzStackFile -fuzztime $(FUZZ)
-	go test ./internal/importer -run '^$$' -fuzz FuzzImport -fuzztime $(FUZZ)
+	go test . -run '^$$' -fuzz FuzzStackFile -fuzztime $(FUZZ) -fuzzminimizetime 20x
+	go test ./internal/importer -run '^$$' -fuzz FuzzImport -fuzztime $(FUZZ) -fuzzminimizetime 20x
 
 generate:
 	go test . ./tests ./internal/reference -update
