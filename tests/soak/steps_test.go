@@ -144,11 +144,9 @@ func (s *soak) repairDrift() {
 // refresh must find nothing but what a wipe has left, and repair that in place. Seed 2 comes here after two wipes.
 func (s *soak) refresh() {
 	if s.drifted {
-		kept := func() string {
-			return s.Kubectl("get", "pods,pvc", "-l", "pulumi-stateful/app=zk", "-o", "jsonpath={.items[*].metadata.uid}")
-		}
+		kept := func() string { return s.UIDs("pods,pvc", "-l", "pulumi-stateful/app=zk") }
 		before := kept()
-		require.GreaterOrEqual(s.T, len(strings.Fields(before)), 2*s.size)
+		require.GreaterOrEqual(s.T, strings.Count(before, "zk-"), 2*s.size)
 		s.repairDrift()
 		require.Equal(s.T, before, kept(), "the members' pods and claims")
 	}
