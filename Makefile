@@ -2,6 +2,8 @@
 export KUBECONFIG_FILE IMAGE
 export LAB ?= /var/tmp/pulumi-stateful-lab
 export PATH := $(LAB)/lint/bin:$(PATH):$(LAB)/bin
+# golangci-lint caches findings with their files' paths, so each checkout needs a cache of its own.
+export GOLANGCI_LINT_CACHE ?= $(LAB)/lint-cache$(CURDIR)
 
 MODULES := . examples/platform/controller
 SOAK ?= 30m
