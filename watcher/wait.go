@@ -9,7 +9,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pulumistateful/pulumi-stateful/internal/cluster"
@@ -152,12 +151,7 @@ func (w *wait) retry(ctx context.Context, found diagnose.Finding) bool {
 	if pod == nil || !found.Lasting || !w.pods.Final || !w.pods.Await || w.args.KeepPods || !w.isOld(pod.UID) || pod.Status.Phase != corev1.PodPending {
 		return false
 	}
-	return ctx.Err() == nil && w.delete(pod) == nil
-}
-
-// The uid keeps a deletion from hitting the pod's successor.
-func (w *wait) delete(pod *corev1.Pod) error {
-	return w.api.Delete(kube.Pods, pod.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}})
+	return ctx.Err() == nil && kube.DeleteExactly(w.api, kube.Pods, pod) == nil
 }
 
 // replace deletes a pod and says so.
@@ -167,7 +161,7 @@ func (w *wait) replace(pod *corev1.Pod) string {
 	if w.args.KeepPods {
 		return cause + ". " + remedy
 	}
-	if err := w.delete(pod); err != nil {
+	if err := kube.DeleteExactly(w.api, kube.Pods, pod); err != nil {
 		return fmt.Sprintf("%s, and deleting it failed (%v). %s", cause, err, remedy)
 	}
 	return cause + "; replacing it"

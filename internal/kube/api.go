@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -63,6 +64,16 @@ func List[T any](api API, kind metav1.TypeMeta, selector string) ([]T, error) {
 		err = errors.Join(err, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &items[i]))
 	}
 	return items, err
+}
+
+// DeleteExactly deletes the object that was read, and never a newer one of the same name, such as a
+// StatefulSet makes at any moment. If there is one, the object is gone, which is no error.
+func DeleteExactly(api API, kind metav1.TypeMeta, object metav1.Object) error {
+	err := api.Delete(kind, object.GetName(), *metav1.NewPreconditionDeleteOptions(string(object.GetUID())))
+	if apierrors.IsConflict(err) {
+		return nil
+	}
+	return err
 }
 
 // AwaitGone waits until an object has been deleted.

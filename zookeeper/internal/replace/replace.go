@@ -182,40 +182,53 @@ func (m Move) installSuccessor(state State) error {
 
 // moveMember returns once the member is ready on claims that the StatefulSet has made.
 func (m Move) moveMember(set *appsv1.StatefulSet, name string) error {
-	claims, err := kube.List[corev1.PersistentVolumeClaim](m.API, kube.Claims, "")
-	if err != nil {
+	if err := m.dropOldClaims(set, name); err != nil {
 		return err
 	}
-	old := slices.DeleteFunc(claims, func(claim corev1.PersistentVolumeClaim) bool {
-		return claim.Name != "data-"+name && claim.Name != "data-log-"+name || !claim.CreationTimestamp.Before(&set.CreationTimestamp)
-	})
-	var gone *corev1.Pod
-	if len(old) > 0 {
-		// A member whose claims are already on their way out is finished whatever its state.
-		except := ""
-		if old[0].DeletionTimestamp != nil {
-			except = name
-		}
-		if err := m.Healthy(except); err != nil {
-			return fmt.Errorf("%s keeps its claims for now: %w", name, err)
-		}
-		m.Say("storage: " + name + " gets new claims, and copies the data")
-		for _, claim := range old {
-			if err := m.API.Delete(kube.Claims, claim.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &claim.UID}}); err != nil {
-				return err
-			}
-		}
-		if gone, err = kube.Get[corev1.Pod](m.API, kube.Pods, name); err != nil {
-			return err
-		} else if err := m.API.Delete(kube.Pods, name, metav1.DeleteOptions{}); err != nil {
-			return err
-		}
-	}
 	for deadline := time.Now().Add(m.Timeout); time.Now().Before(deadline); time.Sleep(300 * time.Millisecond) {
-		if pod, _ := kube.Get[corev1.Pod](m.API, kube.Pods, name); pod != nil && (gone == nil || pod.UID != gone.UID) && pod.DeletionTimestamp == nil && diagnose.IsReady(*pod) {
+		if pod, _ := kube.Get[corev1.Pod](m.API, kube.Pods, name); pod != nil && pod.DeletionTimestamp == nil && diagnose.IsReady(*pod) {
 			return nil
 		}
 	}
 	causes, _ := diagnose.Causes(m.API, workload.Label+"="+set.Name)
 	return fmt.Errorf("%s was not ready on its new claims after %s, so no further member was touched.\n  %s", name, m.Timeout, strings.Join(causes, "\n  "))
+}
+
+// dropOldClaims deletes a member's old claims and the pod that holds them. If a killed update has done
+// so already, their successors may appear between any two requests here.
+func (m Move) dropOldClaims(set *appsv1.StatefulSet, name string) error {
+	old, err := m.oldClaims(set, name)
+	if err != nil || len(old) == 0 {
+		return err
+	}
+	// A member whose claims are already on their way out is finished whatever its state.
+	except := ""
+	if old[0].DeletionTimestamp != nil {
+		except = name
+	}
+	if err := m.Healthy(except); err != nil {
+		return fmt.Errorf("%s keeps its claims for now: %w", name, err)
+	}
+	m.Say("storage: " + name + " gets new claims, and copies the data")
+	for _, claim := range old {
+		if err := kube.DeleteExactly(m.API, kube.Claims, &claim); err != nil {
+			return err
+		}
+	}
+	pod, err := kube.Get[corev1.Pod](m.API, kube.Pods, name)
+	if err != nil || pod == nil {
+		return err
+	}
+	// It is the old pod only if an old claim is still there after it was read.
+	if old, err = m.oldClaims(set, name); err != nil || len(old) == 0 {
+		return err
+	}
+	return kube.DeleteExactly(m.API, kube.Pods, pod)
+}
+
+func (m Move) oldClaims(set *appsv1.StatefulSet, name string) ([]corev1.PersistentVolumeClaim, error) {
+	claims, err := kube.List[corev1.PersistentVolumeClaim](m.API, kube.Claims, "")
+	return slices.DeleteFunc(claims, func(claim corev1.PersistentVolumeClaim) bool {
+		return claim.Name != "data-"+name && claim.Name != "data-log-"+name || !claim.CreationTimestamp.Before(&set.CreationTimestamp)
+	}), err
 }

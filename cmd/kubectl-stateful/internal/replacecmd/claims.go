@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pulumistateful/pulumi-stateful/internal/kube"
 )
@@ -28,7 +27,7 @@ func (r *replacement) swap(api kube.API, old []corev1.PersistentVolumeClaim) (la
 		case is == nil:
 			lacks, err = "a new claim "+was.Name, raced(api.Create(fresh))
 		case is.UID == was.UID:
-			isHeld, err = true, raced(api.Delete(kube.Claims, was.Name, *metav1.NewPreconditionDeleteOptions(string(was.UID))))
+			isHeld, err = true, kube.DeleteExactly(api, kube.Claims, is)
 		default:
 			// The StatefulSet was quicker, and its template lacks what Pulumi has put on the claim.
 			err = api.Patch(kube.Claims, was.Name, map[string]any{"metadata": map[string]any{"labels": fresh.Labels, "annotations": fresh.Annotations}})
@@ -41,7 +40,7 @@ func (r *replacement) swap(api kube.API, old []corev1.PersistentVolumeClaim) (la
 	case !isHeld:
 		return lacks, nil
 	case pod != nil && pod.DeletionTimestamp == nil:
-		err = raced(api.Delete(kube.Pods, r.pod, *metav1.NewPreconditionDeleteOptions(string(pod.UID))))
+		err = kube.DeleteExactly(api, kube.Pods, pod)
 	case pod != nil && time.Since(pod.DeletionTimestamp.Time) > 30*time.Second:
 		return "the node " + pod.Spec.NodeName + " to end the pod. If that node is gone for good, delete it with kubectl delete node", nil
 	}
@@ -50,7 +49,7 @@ func (r *replacement) swap(api kube.API, old []corev1.PersistentVolumeClaim) (la
 
 // raced drops an error that says only that the StatefulSet has made the new object first.
 func raced(err error) error {
-	if apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) {
+	if apierrors.IsAlreadyExists(err) {
 		return nil
 	}
 	return err

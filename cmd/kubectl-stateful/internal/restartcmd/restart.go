@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/pulumistateful/pulumi-stateful/cmd/kubectl-stateful/internal/connection"
 	"github.com/pulumistateful/pulumi-stateful/cmd/kubectl-stateful/internal/console"
@@ -109,7 +108,7 @@ func (r *restart) take(ctx context.Context, t turn) error {
 			return fmt.Errorf("stopped before %s: %w", t.Pod, err)
 		}
 		r.out.Say("restarting %s", t.Pod)
-		if err := r.API(ctx).Delete(kube.Pods, t.Pod, *metav1.NewPreconditionDeleteOptions(string(t.UID))); err != nil {
+		if err := kube.DeleteExactly(r.API(ctx), kube.Pods, m.Pod); err != nil {
 			return err
 		}
 	}
