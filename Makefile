@@ -34,7 +34,7 @@ unit: modules linters
 cluster: modules releases
 	@tests/lab/install && tests/lab/install yaml
 	tests/lab/with-cluster go test ./tests/lab ./tests/cluster -count 1 -parallel 3 -timeout 80m -v -run '$(RUN)' | tee .build/cluster.log || \
-		{ echo "The checks that failed, again:"; grep -A 25 -E 'Error Trace:|gave up waiting|does not say|is not empty' .build/cluster.log; exit 1; }
+		{ echo "The checks that failed, again:"; grep -A 25 'Error Trace:' .build/cluster.log; exit 1; }
 
 soak: modules releases
 	@LAB_IMAGES=all tests/lab/install && tests/lab/install yaml languages release

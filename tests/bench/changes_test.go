@@ -57,12 +57,14 @@ func BenchmarkChanges(b *testing.B) {
 			update(r, e, "roll", nil)
 		})
 		writer := e.ZK.Write("")
-		for _, size := range []int{5, 3} {
+		resize := func(size int, phases []phase) {
 			name := fmt.Sprintf("resize to %d", size)
 			e.Set(fmt.Sprint("replicas: ", size))
-			update(r, e, name, map[int][]phase{5: ofGrowth}[size])
+			update(r, e, name, phases)
 			r.add("stall in "+name+", s", writer.TakeStall().Seconds())
 		}
+		resize(5, ofGrowth)
+		resize(3, nil)
 		writer.Stop()
 		remove(e.Namespace)
 	}

@@ -80,8 +80,18 @@ func watchPods(n *harness.Namespace) (stop func() map[event]time.Time) {
 			if !isPod {
 				continue
 			}
-			seen := event{pod.Name, map[watch.EventType]string{watch.Added: created, watch.Modified: toldToStop, watch.Deleted: gone}[change.Type]}
-			if events[seen].IsZero() && (seen.what != toldToStop || pod.DeletionTimestamp != nil) {
+			seen := event{pod: pod.Name}
+			switch {
+			case change.Type == watch.Added:
+				seen.what = created
+			case change.Type == watch.Deleted:
+				seen.what = gone
+			case pod.DeletionTimestamp != nil:
+				seen.what = toldToStop
+			default:
+				continue
+			}
+			if events[seen].IsZero() {
 				events[seen] = time.Now()
 			}
 		}

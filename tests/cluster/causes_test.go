@@ -51,7 +51,7 @@ func TestUpSaysWhyItIsStuck(t *testing.T) {
 	assert.Regexp(t, `StatefulSet crash .*warning: container crash of pod crash-0`, up.Output(), "it is said on the resource")
 	select {
 	case <-up.Done():
-		t.Fatal("the causes must be said while the update still waits")
+		require.FailNow(t, "the causes must be said while the update still waits")
 	default:
 	}
 }

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,6 +10,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/pulumistateful/pulumi-stateful/internal/operate"
 )
 
 // An Ensemble is an entry of a stack, with a client's view of it.
@@ -83,8 +87,8 @@ func (e *Ensemble) Wipe(pods ...string) {
 // State is what a member says of itself, such as empty or running. A container answers up to a second before the
 // kubelet reports that it runs, and the product asks it only from then on.
 func (e *Ensemble) State(pod string) string {
-	const since = `jsonpath={.status.containerStatuses[?(@.name=="zookeeper")].state.running.startedAt}`
-	if started, err := e.TryKubectl("get", "pod", pod, "-o", since); err != nil || started == "" {
+	live, err := Kube().CoreV1().Pods(e.Namespace.Name).Get(context.Background(), pod, metav1.GetOptions{})
+	if err != nil || !operate.IsRunning(live, "zookeeper") {
 		return "silent"
 	}
 	answer, err := e.TryKubectl("exec", pod, "-c", "zookeeper", "--", "cat", "/stateful/run/status")

@@ -20,7 +20,7 @@ func Eventually(t testing.TB, what string, check func() error) {
 			return
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s: %v", what, err)
+			require.FailNow(t, "gave up waiting until "+what, err)
 		}
 	}
 }

@@ -156,7 +156,7 @@ func (s *Stack) requireFailure(err error, texts []string) {
 	require.Error(s.T, err)
 	for _, text := range texts {
 		if !strings.Contains(err.Error(), text) {
-			s.T.Fatalf("the failure does not say %q:\n%v", text, err)
+			require.FailNow(s.T, fmt.Sprintf("the failure does not say %q", text), err)
 		}
 	}
 }
@@ -197,7 +197,7 @@ func (s *Stack) RequireSettled() {
 		result := s.Preview()
 		delete(result.ChangeSummary, apitype.OpRead)
 		if delete(result.ChangeSummary, apitype.OpSame); len(result.ChangeSummary) > 0 {
-			s.T.Fatalf("the preview is not empty (after a refresh: %t):\n%s", refresh, result.StdOut)
+			require.FailNow(s.T, fmt.Sprintf("the preview is not empty (after a refresh: %t)", refresh), result.StdOut)
 		}
 	}
 }

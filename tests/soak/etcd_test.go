@@ -61,16 +61,11 @@ func (e *etcd) roll() {
 	requireRestarted(e.Namespace, lives, pods)
 }
 
-func (e *etcd) resize(size int) {
+func (e *etcd) resize(size int, update func()) {
 	e.T.Logf("  etcd from %d to %d", e.size, size)
 	e.deleteStaleClaims()
 	e.Set(fmt.Sprint("replicas: ", size))
-	if output, err := e.TryPulumi("up", "--yes", "--skip-preview"); err != nil {
-		// A killed shrink leaves the stale claims in the state.
-		require.Regexp(e.T, `the claim data-etcd-[34] has been deleted; run pulumi up --refresh`, output)
-		e.T.Log("  it asks for a refresh")
-		e.Pulumi("up", "--yes", "--skip-preview", "--refresh")
-	}
+	update()
 	e.size = size
 	require.Len(e.T, e.Pods("pulumi-stateful/app="+e.Name), size)
 }
@@ -98,6 +93,15 @@ func (e *etcd) killUpdate() {
 	e.AwaitHolder(e.Name, anUpdate)
 	e.soak.kill(up)
 	e.T.Logf("  etcd on the way to %d: %v", size, up.Wait())
-	e.resize([]int{size, e.size}[e.soak.random.IntN(2)])
+	e.resize([]int{size, e.size}[e.soak.random.IntN(2)], e.upAfterKill)
 	requireRestarted(e.Namespace, lives, e.FirstMembers(e.size))
+}
+
+// upAfterKill refreshes if it is asked to, since a killed shrink leaves the stale claims in the state.
+func (e *etcd) upAfterKill() {
+	if output, err := e.TryPulumi("up", "--yes", "--skip-preview"); err != nil {
+		require.Regexp(e.T, `the claim data-etcd-[34] has been deleted; run pulumi up --refresh`, output)
+		e.T.Log("  it asks for a refresh")
+		e.Pulumi("up", "--yes", "--skip-preview", "--refresh")
+	}
 }

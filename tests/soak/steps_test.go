@@ -56,7 +56,7 @@ var steps = []step{
 	{"restore a subtree from a claim", 1, (*soak).restoreFromClaim},
 	{"restore a subtree from a repository", 1, (*soak).restoreFromRepository},
 	{"etcd: roll", 1, onEtcd((*etcd).roll)},
-	{"etcd: resize", 1, onEtcd(func(e *etcd) { e.resize(e.otherSize()) })},
+	{"etcd: resize", 1, onEtcd(func(e *etcd) { e.resize(e.otherSize(), func() { e.Up() }) })},
 	{"etcd: kill pulumi", 1, onEtcd((*etcd).killUpdate)},
 	{"restart by the plugin", 3, func(s *soak) { s.plugin.Run("restart", "zk") }},
 	{"damage a log, and replace the disk", 3, func(s *soak) {
