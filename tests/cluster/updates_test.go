@@ -11,7 +11,6 @@ import (
 
 // The steps share one ensemble to save time. Each leaves it whole, so each can be run alone.
 func TestAnUpdateActsOnTheClusterAsItIsNow(t *testing.T) {
-	harness.NeedSoak(t)
 	harness.NeedLab(t)
 	t.Parallel()
 	e := harness.NewEnsemble(t, "storage: {class: fixed, size: 1Gi}")
@@ -128,6 +127,16 @@ func TestAnUpdateActsOnTheClusterAsItIsNow(t *testing.T) {
 		e.AwaitRollout("db")
 		assert.Equal(t, "one", e.Kubectl("get", "pvc", "data-db-0", "-o", "jsonpath={.metadata.annotations.edit}"))
 		assert.Len(t, e.Pods("pulumi-stateful/app=db"), 1)
+	})
+
+	e.Subtest("a Service and a StatefulSet are deleted, and then edited", func(t *testing.T) {
+		e.Exec("db-0", "echo kept >/data/file")
+		e.Kubectl("delete", "service/db", "statefulset/db", "--cascade=foreground")
+		e.SetApp("db", "labels: {edit: two}")
+		e.PreviewFails("update of resource", `"db" not found`)
+		refresh()
+		assert.Equal(t, "two", e.Kubectl("get", "service", "db", "-o", "jsonpath={.metadata.labels.edit}"))
+		assert.Equal(t, "kept", e.Exec("db-0", "cat /data/file"))
 	})
 
 	e.Subtest("a claim is deleted", func(t *testing.T) {
