@@ -11,6 +11,7 @@ import (
 
 // The steps share one ensemble to save time. Each leaves it whole, so each can be run alone.
 func TestAnUpdateActsOnTheClusterAsItIsNow(t *testing.T) {
+	harness.NeedSoak(t)
 	harness.NeedLab(t)
 	t.Parallel()
 	e := harness.NewEnsemble(t, "storage: {class: fixed, size: 1Gi}")
