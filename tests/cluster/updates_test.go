@@ -87,6 +87,8 @@ func TestAnUpdateActsOnTheClusterAsItIsNow(t *testing.T) {
 			e.Set("service: null")
 			e.Isolate("zk-0")
 			e.ZK.AwaitLeaderAmong(members[1:])
+			// A follower that is cut off goes on serving until syncLimit has passed.
+			e.Kubectl("wait", "pod/zk-0", "--for=condition=Ready=false", "--timeout", harness.Patience.String())
 			e.UpFails("zk-0 is down")
 		})
 		writer.Verify("zk-1", "zk-2")
